@@ -32,8 +32,20 @@ impl<T: Real> Lanes<T> {
         Self::splat(T::zero())
     }
 
+    /// Inlined, unlike `vec!`, so that it has the caller's instructions.
+    #[inline(always)]
+    pub fn zeros(count: usize) -> Vec<Self> {
+        let mut zeros = Vec::with_capacity(count);
+        (0..count).for_each(|_| zeros.push(Self::zero()));
+        zeros
+    }
+
     /// Values `range` of `row`, and zeros after them.
+    #[inline(always)]
     pub fn load(row: ArrayView1<f64>, range: &Range<usize>) -> Self {
+        if let Some(values) = row.as_slice().and_then(|row| row[range.clone()].first_chunk::<LANES>()) {
+            return Self::from_fn(|lane| T::of(values[lane]));
+        }
         Self::from_fn(|lane| if lane < range.len() { T::of(row[range.start + lane]) } else { T::zero() })
     }
 
@@ -81,8 +93,8 @@ impl<T: Real> Lanes<T> {
     /// The sum of the lanes, as a tree.
     #[inline(always)]
     pub fn sum(self) -> T {
-        keep_lanes();
-        let x = self.0;
+        // Through memory, or the compiler splits whatever computed the lanes in the pattern of the tree.
+        let x = std::hint::black_box(&self).0;
         let quarter: [T; 4] = std::array::from_fn(|i| (x[i] + x[i + 8]) + (x[i + 4] + x[i + 12]));
         (quarter[0] + quarter[2]) + (quarter[1] + quarter[3])
     }
@@ -107,7 +119,7 @@ impl<T: Real> Lanes<T> {
 
 /// Stops the compiler from vectorising the enclosing loop across its turns, which is far slower than across the lanes.
 #[inline(always)]
-fn keep_lanes() {
+pub fn keep_lanes() {
     std::hint::black_box(());
 }
 

@@ -1,11 +1,13 @@
 //! Tools that know nothing of neural networks.
 
+pub mod chebyshev;
 pub mod elementary;
 pub mod expr;
 pub mod hermite;
 pub mod lanes;
 pub mod law;
 pub mod linalg;
+pub mod memo;
 pub mod ode;
 pub mod parallel;
 pub mod product;
@@ -13,3 +15,4 @@ pub mod random;
 pub mod real;
 pub mod roots;
 pub mod rule;
+pub mod team;

@@ -1,7 +1,10 @@
 //! Random streams, named by the seed and the logical task, so that no draw depends on the threads.
 
-use rand::{RngExt, SeedableRng};
+use super::real::Real;
+use rand::{RngExt, SeedableRng, TryRng};
 use rand_distr::{Distribution, StandardNormal};
+use std::convert::Infallible;
+use std::marker::PhantomData;
 
 pub type Stream = rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -42,6 +45,33 @@ fn mix(value: u64) -> u64 {
 #[inline(always)]
 pub fn normal(stream: &mut Stream) -> f64 {
     StandardNormal.sample(stream)
+}
+
+/// The same as [`normal`] for each of `values`, times `std`.
+#[inline(never)]
+pub fn fill_normal<T: Real>(stream: &mut Stream, std: f64, values: &mut [T]) {
+    // A sampler for this type has one caller, so it is inlined, and the stream stays in registers.
+    let mut local = Sole::<T>(stream.clone(), PhantomData);
+    values.fill_with(|| T::of(std * Distribution::<f64>::sample(&StandardNormal, &mut local)));
+    *stream = local.0;
+}
+
+struct Sole<T>(Stream, PhantomData<T>);
+
+impl<T> TryRng for Sole<T> {
+    type Error = Infallible;
+
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        self.0.try_next_u32()
+    }
+
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        self.0.try_next_u64()
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        self.0.try_fill_bytes(bytes)
+    }
 }
 
 /// Coordinate `axis` of point `index` of a scrambled Sobol sequence, in (0, 1).

@@ -90,7 +90,9 @@ fn assert_matches_plain_loop(problem: Problem, sigma: &str, steps: usize) {
 
 #[test]
 fn the_iterates_are_those_of_a_plain_loop() {
-    for (width, dim, batch) in [(5, 3, 1), (70, 33, 1), (40, 9, 2), (50, 40, 5), (37, 6, 100)] {
+    for (width, dim, batch) in
+        [(5, 3, 1), (70, 33, 1), (40, 9, 2), (50, 40, 5), (37, 6, 100), (401, 60, 1), (290, 21, 31)]
+    {
         let plain = problem(gaussian(dim, "z1 + z1*z2"), "tanh", &[0.0, 0.013, 0.505]).width(width).step(0.005).seed(3);
         let plain = plain.with(|problem| problem.sgd.batch = Batch::Size(batch));
         let dressed = plain.clone().bias(ScalarLaw::Normal(0.5)).schedule("t^(-1/4)").with(|problem| {

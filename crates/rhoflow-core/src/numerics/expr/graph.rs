@@ -23,6 +23,8 @@ pub enum Unary {
     Sign,
     Sqrt,
     Exp,
+    /// exp(−|x|), which several functions share with their derivatives.
+    Decay,
     Log,
     Sin,
     Cos,
@@ -59,6 +61,7 @@ impl Unary {
             Self::Sign => x,
             Self::Sqrt => x.sqrt(),
             Self::Exp => elementary::exp(x),
+            Self::Decay => elementary::exp(-x.abs()),
             Self::Log => x.ln(),
             Self::Sin => x.sin(),
             Self::Cos => x.cos(),
@@ -128,12 +131,11 @@ impl Graph {
         self.import_with(expr, |graph, node| {
             let (op, x, size) = match node {
                 Node::Unary(Unary::Erf, x) => (Binary::ErfGiven, x, graph.binary(Binary::Mul, x, x)),
-                Node::Unary(Unary::Sigmoid, x) => (Binary::SigmoidGiven, x, graph.unary(Unary::Abs, x)),
-                Node::Unary(Unary::Softplus, x) => (Binary::SoftplusGiven, x, graph.unary(Unary::Abs, x)),
+                Node::Unary(Unary::Sigmoid, x) => (Binary::SigmoidGiven, x, x),
+                Node::Unary(Unary::Softplus, x) => (Binary::SoftplusGiven, x, x),
                 _ => return graph.insert(node),
             };
-            let exponent = graph.unary(Unary::Neg, size);
-            let small = graph.unary(Unary::Exp, exponent);
+            let small = graph.unary(Unary::Decay, size);
             graph.insert(Node::Binary(op, x, small))
         })
     }
@@ -274,6 +276,10 @@ impl Graph {
                 self.binary(Div, half, f)
             }
             Unary::Exp => f,
+            Unary::Decay => {
+                let falling = self.unary(Unary::Neg, f);
+                self.if_positive(x, falling, f)
+            }
             Unary::Log => self.binary(Div, one, x),
             Unary::Sin => self.unary(Unary::Cos, x),
             Unary::Cos => {
@@ -286,8 +292,7 @@ impl Graph {
             }
             Unary::Erf => {
                 let square = self.binary(Mul, x, x);
-                let exponent = self.unary(Unary::Neg, square);
-                let bell = self.unary(Unary::Exp, exponent);
+                let bell = self.unary(Unary::Decay, square);
                 self.scaled(std::f64::consts::FRAC_2_SQRT_PI, bell)
             }
             Unary::Sigmoid => {

@@ -2,9 +2,11 @@
 
 use super::Expr;
 use super::graph::{Binary, Graph, Id, Node, Unary};
-use crate::numerics::lanes::{LANES, Lanes};
+use crate::numerics::lanes::{LANES, Lanes, keep_lanes};
+use crate::numerics::parallel::tiles;
 use crate::numerics::real::{Real, Vector, vectorized};
 use fearless_simd::{Simd, SimdBase};
+use std::cell::Cell;
 
 /// The most points that an [`Evaluator`] takes at once: few enough to stay in the first cache.
 const CHUNK: usize = 128;
@@ -36,7 +38,9 @@ impl Tape {
             Node::Constant(_) => 0.0,
             Node::Binary(Binary::Pow, ..) => 300.0,
             Node::Unary(Unary::Tanh | Unary::Log | Unary::Sin | Unary::Cos, _) => 36.0,
-            Node::Unary(Unary::Exp, _) | Node::Binary(Binary::ErfGiven | Binary::SoftplusGiven, ..) => 24.0,
+            Node::Unary(Unary::Exp | Unary::Decay, _) | Node::Binary(Binary::ErfGiven | Binary::SoftplusGiven, ..) => {
+                24.0
+            }
             Node::Binary(Binary::Div | Binary::SigmoidGiven, ..) => 8.0,
             _ => 2.0,
         };
@@ -74,24 +78,40 @@ pub struct Evaluator<'a, T> {
 }
 
 impl<T: Real> Evaluator<'_, T> {
-    /// For a tape of one variable and two outputs: replaces each of `values` by the first, and writes the second.
-    pub fn apply(&mut self, values: &mut [Lanes<T>], seconds: &mut [Lanes<T>]) {
-        vectorized!(self.apply_in_chunks(values, seconds));
-    }
-
+    /// For a tape of one variable and two outputs: takes the `input` at each index below `count`, and gives both to `output`.
     #[inline(always)]
-    fn apply_in_chunks(&mut self, values: &mut [Lanes<T>], seconds: &mut [Lanes<T>]) {
-        for (values, seconds) in values.chunks_mut(CHUNK / LANES).zip(seconds.chunks_mut(CHUNK / LANES)) {
-            for (input, value) in self.registers[0].0.as_chunks_mut().0.iter_mut().zip(&*values) {
-                *input = value.0;
+    pub fn map(
+        &mut self,
+        count: usize,
+        mut input: impl FnMut(usize) -> Lanes<T>,
+        mut output: impl FnMut(usize, Lanes<T>, Lanes<T>),
+    ) {
+        for chunk in tiles(0..count, CHUNK / LANES) {
+            for (index, lanes) in chunk.clone().zip(self.registers[0].0.as_chunks_mut().0) {
+                *lanes = input(index).0;
+                keep_lanes();
             }
-            self.run(values.len() * LANES);
-            for (index, outputs) in [values, seconds].into_iter().enumerate() {
-                for (output, lanes) in outputs.iter_mut().zip(self.output(index).as_chunks().0) {
-                    output.0 = *lanes;
-                }
+            self.run(chunk.len() * LANES);
+            for ((index, first), second) in chunk.zip(self.output(0).as_chunks().0).zip(self.output(1).as_chunks().0) {
+                output(index, Lanes(*first), Lanes(*second));
+                keep_lanes();
             }
         }
+    }
+
+    /// The same in place: replaces each of `values` by the first output, and writes the second.
+    pub fn apply(&mut self, values: &mut [Lanes<T>], seconds: &mut [Lanes<T>]) {
+        let values = Cell::from_mut(values).as_slice_of_cells();
+        vectorized!(self.map(
+            values.len(),
+            #[inline(always)]
+            |index| values[index].get(),
+            #[inline(always)]
+            |index, first, second| {
+                values[index].set(first);
+                seconds[index] = second;
+            },
+        ));
     }
 
     #[inline(always)]
@@ -142,7 +162,7 @@ fn unary<S: Simd, T: Real>(simd: S, op: Unary, x: &[T], out: &mut [T]) {
             }
         };
     }
-    loops!(Neg Abs Sign Sqrt Exp Tanh Erf Sigmoid Softplus; Log vector_log Sin vector_sin Cos vector_cos);
+    loops!(Neg Abs Sign Sqrt Exp Decay Tanh Erf Sigmoid Softplus; Log vector_log Sin vector_sin Cos vector_cos);
 }
 
 #[inline(always)]

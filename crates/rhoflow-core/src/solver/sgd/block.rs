@@ -10,23 +10,28 @@ use crate::numerics::lanes::Lanes;
 use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, shards, tiles};
 use crate::numerics::product::{add_product, transposed};
 use crate::numerics::real::{Real, vectorized};
-use ndarray::{Array2, s};
-use rayon::prelude::*;
+use crate::numerics::team::Member;
+use ndarray::s;
 use std::ops::Range;
 
 /// Samples are corrected for all earlier groups of this many at once, by a matrix product.
 const GROUP: usize = 6;
+/// The least work in a step that pays for meeting another thread.
+const WORTH_A_MEMBER: f64 = 2e4;
 
-/// The steps in a block, or 1 if blocks would not pay. Longer ones make the products efficient, but the corrections dear.
-pub fn steps_in_block(problem: &Problem, width: usize, dim: usize) -> usize {
-    let (Batch::Size(batch), None) = (problem.sgd.batch, &problem.dynamics.temperature) else { return 1 };
+/// The largest batch that is taken as a block of one step, where the neurons are enough to share out.
+const LARGEST_BATCH: usize = 96;
+
+/// The steps in a block, if blocks pay. Longer ones make the products efficient, but the corrections dear.
+pub fn steps_in_block(problem: &Problem, width: usize, dim: usize) -> Option<usize> {
+    let (Batch::Size(batch), None) = (problem.sgd.batch, &problem.dynamics.temperature) else { return None };
     let samples = match dim.min(width / 2) {
         0..24 => 12,
         24..160 => 24,
         160..640 => 48,
         _ => 96,
     };
-    (samples / batch).max(1)
+    (2 * batch <= samples || batch <= LARGEST_BATCH.min(width / 4)).then_some((samples / batch).max(1))
 }
 
 struct Block<T> {
@@ -37,8 +42,16 @@ struct Block<T> {
     factors: Vec<[Factors<T>; 3]>,
 }
 
-/// The neurons during a block, an entry for each tile.
+/// Some tiles of neurons, which stay with one thread.
+struct Shard<'s, 'a, T> {
+    neurons: &'s mut [Lanes<T>],
+    overshoot: &'s mut [Lanes],
+    pass: &'s mut Pass<'a, T>,
+}
+
+/// A shard during a block, with an entry for each of its tiles.
 struct Pass<'a, T> {
+    tiles: Range<usize>,
     /// For each tile and sample: w₀·x, which becomes c once the sample is used.
     columns: Vec<Lanes<T>>,
     /// The entries of `columns` for one tile.
@@ -49,46 +62,62 @@ struct Pass<'a, T> {
     /// σ and σ′ for each sample of one step.
     values: Vec<Lanes<T>>,
     slopes: Vec<Lanes<T>>,
-    pulls: Vec<T>,
     evaluator: Evaluator<'a, T>,
 }
 
 impl<T: Real> Rules<'_, T> {
     pub(super) fn run_blocks(&self, state: &mut State<T>, steps: Range<u64>) {
-        let (count, height) = (self.live.len(), self.block * self.batch());
-        let zeros = |each: usize| vec![Lanes::zero(); count * each];
-        let mut pass = Pass {
-            columns: zeros(height),
-            height,
-            a: zeros(1),
-            b: zeros(1),
-            p: zeros(1),
-            values: zeros(self.batch()),
-            slopes: zeros(self.batch()),
-            pulls: vec![T::zero(); self.batch()],
-            evaluator: self.problem.activation.tape().evaluator(),
+        let samples = self.block * self.batch();
+        let pass = |tiles: Range<usize>| {
+            let zeros = |each: usize| vec![Lanes::zero(); tiles.len() * each];
+            // An odd height spreads the columns over the sets of the cache.
+            let (height, evaluator) = (samples | 1, self.problem.activation.tape().evaluator());
+            let [a, b, p, values, slopes, columns] = [1, 1, 1, self.batch(), self.batch(), height].map(zeros);
+            Pass { tiles, columns, height, a, b, p, values, slopes, evaluator }
         };
-        // Enough blocks are drawn at once to be worth the threads, and few enough to stay in cache.
-        let at_once = (self.block * (100_000 / (height * (self.dim + height))).max(2)) as u64;
-        let mut pending: Option<Block<T>> = None;
-        for start in steps.clone().step_by(at_once as usize) {
-            let mut step = start;
-            for block in self.draw(start..steps.end.min(start + at_once)) {
-                let span = step..step + block.factors.len() as u64;
-                step = span.end;
-                // Under a decay this strong, p could underflow.
-                let usable = block.factors.iter().all(|[.., w]| w.keep > T::of(0.7));
-                self.products(state, &mut pass, pending.take().as_ref(), Some(&block).filter(|_| usable));
-                if usable {
-                    vectorized!(self.step_through(state, &mut pass, &block));
-                    pending = Some(block);
-                } else {
-                    self.run_batches(state, span);
+        let step_work = self.batch() as f64 * self.sample_work * WORTH_A_THREAD / WORTH_A_MEMBER;
+        let mut passes: Vec<Pass<T>> = shards(self.live.len(), 1, step_work).into_iter().map(pass).collect();
+        // Enough blocks are drawn at once to be worth the threads, and few enough to stay in cache, or below the network's size.
+        let blocks =
+            (100_000 / (samples * (self.dim + samples))).max((state.neurons.count / (2 * samples)).clamp(2, 8));
+        let (at_once, share) = (self.block * blocks, self.share(state));
+        for start in steps.clone().step_by(at_once) {
+            state.steps = start;
+            for blocks in
+                self.draw(start..steps.end.min(start + at_once as u64)).chunk_by(|x, y| x.is_usable() == y.is_usable())
+            {
+                let end = state.steps + blocks.iter().map(|block| block.factors.len() as u64).sum::<u64>();
+                if !blocks[0].is_usable() {
+                    self.run_batches(state, state.steps..end);
+                    continue;
                 }
+                let (mut neurons, mut overshoot, rows) =
+                    (&mut state.neurons.lanes[..], &mut state.overshoot[..], state.neurons.rows);
+                let shards = passes.iter_mut().map_while(|pass| {
+                    let count = pass.tiles.len();
+                    Some(Shard {
+                        neurons: neurons.split_off_mut(..count * rows)?,
+                        overshoot: overshoot.split_off_mut(..count)?,
+                        pass,
+                    })
+                });
+                state.team.run(&mut shards.collect::<Vec<_>>(), self.batch(), |own, member| {
+                    self.train(own, member, blocks, share)
+                });
+                state.steps = end;
             }
         }
-        self.products(state, &mut pass, pending.as_ref(), None);
-        state.steps = state.steps.max(steps.end);
+    }
+
+    /// What one member of the team does with these blocks.
+    fn train(&self, own: &mut [Shard<T>], member: &mut Member, blocks: &[Block<T>], share: T) {
+        let mut done = None;
+        for block in blocks {
+            own.iter_mut().for_each(|shard| self.products(shard, done, Some(block)));
+            vectorized!(self.step_through(own, member, block, share));
+            done = Some(block);
+        }
+        own.iter_mut().for_each(|shard| self.products(shard, done, None));
     }
 
     fn draw(&self, steps: Range<u64>) -> Vec<Block<T>> {
@@ -101,14 +130,14 @@ impl<T: Real> Rules<'_, T> {
             let block = |span: Range<usize>| {
                 let samples = span.start * batch..span.end * batch;
                 let x = x.slice(s![samples.clone(), ..]);
-                let mut gram = Array2::zeros((samples.len(), samples.len()));
-                ndarray::linalg::general_mat_mul(T::one(), &x, &x.t(), T::zero(), &mut gram);
+                let is_needed = self.block > 1 || self.problem.dynamics.sphere;
+                let gram = if is_needed { x.dot(&x.t()).iter().copied().collect() } else { Vec::new() };
                 let x = x.as_slice().expect("samples are in standard layout").to_vec();
                 Block {
                     transposed: transposed(&x, samples.len(), self.dim),
                     x,
                     y: y[samples].to_vec(),
-                    gram: gram.into_raw_vec_and_offset().0,
+                    gram,
                     factors: factors[span].to_vec(),
                 }
             };
@@ -118,74 +147,72 @@ impl<T: Real> Rules<'_, T> {
     }
 
     /// Gives w its update from the block that is `done`, and takes w·x for the `next`, while each tile is in cache.
-    fn products(&self, state: &mut State<T>, pass: &mut Pass<T>, done: Option<&Block<T>>, next: Option<&Block<T>>) {
-        let (rows, height, p) = (state.neurons.rows, pass.height, &pass.p);
+    fn products(&self, Shard { neurons, pass, .. }: &mut Shard<T>, done: Option<&Block<T>>, next: Option<&Block<T>>) {
         let dynamics = &self.problem.dynamics;
-        let tile_products = |index: usize, tile: &mut [Lanes<T>], column: &mut [Lanes<T>]| {
-            let w = &mut tile[W..];
-            if let Some(block) = done.filter(|_| dynamics.rates.w > 0.0) {
+        let tiles = neurons.chunks_mut(W + self.dim).zip(pass.columns.chunks_mut(pass.height));
+        vectorized!(for (index, (tile, column)) in tiles.enumerate() {
+            if let Some(block) = done {
+                (tile[A], tile[B]) = (pass.a[index], pass.b[index]);
+                let w = if dynamics.rates.w > 0.0 { &mut tile[W..] } else { &mut [] };
                 add_product(&block.transposed, block.y.len(), &column[..block.y.len()], w);
                 if dynamics.sphere || dynamics.weight_decay != 0.0 {
-                    vectorized!(for w in &mut *w {
-                        *w = *w * p[index];
-                    });
+                    for w in &mut *w {
+                        *w = *w * pass.p[index];
+                    }
                 }
                 if dynamics.sphere {
-                    vectorized!(rescale(w, self.squares[index]));
+                    rescale(w, self.squares[pass.tiles.start + index]);
                 }
             }
             if let Some(block) = next {
+                (pass.a[index], pass.b[index], pass.p[index]) = (tile[A], tile[B], Lanes::splat(T::one()));
                 column.fill(Lanes::zero());
-                add_product(&block.x, self.dim, w, &mut column[..block.y.len()]);
+                add_product(&block.x, self.dim, &tile[W..], &mut column[..block.y.len()]);
             }
-        };
-        let group = |first: usize, neurons: &mut [Lanes<T>], columns: &mut [Lanes<T>]| {
-            for (offset, (tile, column)) in neurons.chunks_mut(rows).zip(columns.chunks_mut(height)).enumerate() {
-                tile_products(first + offset, tile, column);
-            }
-        };
-        let work = (2 * state.neurons.count * self.dim * height * size_of::<T>() / 8) as f64;
-        if work < 2.0 * WORTH_A_THREAD {
-            return group(0, &mut state.neurons.lanes, &mut pass.columns);
-        }
-        let size = shards(p.len(), 1, 4.0 * work)[0].len();
-        let groups = state.neurons.lanes.par_chunks_mut(size * rows).zip(pass.columns.par_chunks_mut(size * height));
-        groups.enumerate().for_each(|(index, (neurons, columns))| group(index * size, neurons, columns));
+        });
     }
 
     /// Takes the steps of a block, on everything but w.
     #[inline(always)]
-    fn step_through(&self, state: &mut State<T>, pass: &mut Pass<T>, block: &Block<T>) {
-        for (index, tile) in state.neurons.iter().enumerate() {
-            (pass.a[index], pass.b[index], pass.p[index]) = (tile[A], tile[B], Lanes::splat(T::one()));
-        }
-        let (batch, count, share) = (self.batch(), block.y.len(), self.share(state));
+    fn step_through(&self, own: &mut [Shard<T>], member: &mut Member, block: &Block<T>, share: T) {
+        let (batch, count, dynamics) = (self.batch(), block.y.len(), &self.problem.dynamics);
         let group = GROUP.div_ceil(batch) * batch;
+        let (mut parts, mut sums, mut pulls) = (vec![0.0; own.len() * batch], vec![0.0; batch], vec![T::zero(); batch]);
         for (step, factors) in block.factors.iter().enumerate() {
-            let (first, corrected) = (step * batch, step * batch / group * group);
-            if first == corrected && first > 0 {
+            // Each group of samples is corrected for all but the step before it, while that step's parts are on their way.
+            let (first, next) = (step * batch, (step + 1) * batch);
+            let corrected = (first / group * group).saturating_sub(batch);
+            for (Shard { pass, .. }, parts) in own.iter_mut().zip(parts.chunks_exact_mut(batch)) {
+                for (sample, (t, part)) in (first..next).zip(parts).enumerate() {
+                    let gram = if first == 0 { &[] } else { &block.gram[t * count..][corrected..first] };
+                    *part = pass.predict(sample, t, gram, corrected).wide();
+                }
+            }
+            member.post(&parts);
+            for Shard { pass, .. } in own.iter_mut().filter(|_| next % group == 0 && next < count) {
                 for column in pass.columns.chunks_exact_mut(pass.height) {
-                    let (used, rest) = column.split_at_mut(first);
-                    add_product(&block.gram[first * count..], count, used, &mut rest[..group.min(count - first)]);
+                    let (used, rest) = column.split_at_mut(next);
+                    add_product(
+                        &block.gram[next * count..],
+                        count,
+                        &used[..first],
+                        &mut rest[..group.min(count - next)],
+                    );
                 }
             }
-            for sample in 0..batch {
-                let t = first + sample;
-                let f = pass.predict(sample, t, &block.gram[t * count..][corrected..first], corrected);
-                pass.pulls[sample] = self.problem.loss.pull(block.y[t], f * share);
+            member.collect(&mut sums);
+            for ((pull, &sum), &y) in pulls.iter_mut().zip(&sums).zip(&block.y[first..]) {
+                *pull = self.problem.loss.pull(y, T::of(sum) * share);
             }
-            match () {
-                () if self.problem.dynamics.sphere => {
-                    self.update::<true, true>(pass, block, first, factors, &mut state.overshoot)
+            for shard in &mut *own {
+                match () {
+                    () if dynamics.sphere => self.update::<true, true>(shard, block, (first, &pulls), factors),
+                    () if dynamics.weight_decay != 0.0 => {
+                        self.update::<true, false>(shard, block, (first, &pulls), factors)
+                    }
+                    () => self.update::<false, false>(shard, block, (first, &pulls), factors),
                 }
-                () if self.problem.dynamics.weight_decay != 0.0 => {
-                    self.update::<true, false>(pass, block, first, factors, &mut [])
-                }
-                () => self.update::<false, false>(pass, block, first, factors, &mut []),
             }
-        }
-        for (index, tile) in state.neurons.iter_mut().enumerate() {
-            (tile[A], tile[B]) = (pass.a[index], pass.b[index]);
         }
     }
 
@@ -193,17 +220,17 @@ impl<T: Real> Rules<'_, T> {
     #[inline(always)]
     fn update<const SCALED: bool, const SPHERE: bool>(
         &self,
-        pass: &mut Pass<T>,
+        Shard { pass, overshoot: overshoots, .. }: &mut Shard<T>,
         block: &Block<T>,
-        first: usize,
+        (first, pulls): (usize, &[T]),
         [a, b, w]: &[Factors<T>; 3],
-        overshoots: &mut [Lanes],
     ) {
-        let (batch, count) = (pass.pulls.len(), self.live.len());
+        let (batch, count) = (pulls.len(), pass.tiles.len());
+        let (live, squares) = (&self.live[pass.tiles.clone()], &self.squares[pass.tiles.clone()]);
         for (index, column) in pass.columns.chunks_exact_mut(pass.height).enumerate() {
             let (column, outer) = (&mut column[first..first + batch], pass.a[index]);
             let (mut new_a, mut new_b, mut along) = (outer * a.keep, pass.b[index] * b.keep, Lanes::zero());
-            for (sample, (c, &pull)) in column.iter_mut().zip(&pass.pulls).enumerate() {
+            for (sample, (c, &pull)) in column.iter_mut().zip(pulls).enumerate() {
                 let slope = pass.slopes[sample * count + index] * outer;
                 new_a.add_product(pass.values[sample * count + index], pull * a.gain);
                 new_b.add_product(slope, pull * b.gain);
@@ -213,7 +240,7 @@ impl<T: Real> Rules<'_, T> {
                 }
                 *c = step;
             }
-            (pass.a[index], pass.b[index]) = (if index + 1 == count { new_a * self.live[index] } else { new_a }, new_b);
+            (pass.a[index], pass.b[index]) = (if index + 1 == count { new_a * live[index] } else { new_a }, new_b);
             if !SCALED {
                 continue;
             }
@@ -224,7 +251,7 @@ impl<T: Real> Rules<'_, T> {
                     length.add_product(column[s] * column[t], block.gram[(first + s) * block.y.len() + first + t]);
                 }
                 let overshoot;
-                (keep, shrink, overshoot) = on_sphere(self.squares[index], along, length);
+                (keep, shrink, overshoot) = on_sphere(squares[index], along, length);
                 overshoots[index] += Lanes::from_fn(|lane| overshoot.0[lane].wide());
             }
             let kept = pass.p[index] * keep;
@@ -237,28 +264,39 @@ impl<T: Real> Rules<'_, T> {
     }
 }
 
+impl<T: Real> Block<T> {
+    /// Under a stronger decay, p could underflow.
+    fn is_usable(&self) -> bool {
+        self.factors.iter().all(|[.., w]| w.keep > T::of(0.7))
+    }
+}
+
 impl<T: Real> Pass<'_, T> {
     /// Σ a·σ at sample t of the block, given its `gram` entries with the samples from `corrected` on that have been used.
     #[inline(always)]
     fn predict(&mut self, sample: usize, t: usize, gram: &[T], corrected: usize) -> T {
-        let tiles = sample * self.a.len()..(sample + 1) * self.a.len();
-        let values = &mut self.values[tiles.clone()];
-        for (((column, value), &p), &b) in
-            self.columns.chunks_exact_mut(self.height).zip(&mut *values).zip(&self.p).zip(&self.b)
-        {
-            let mut u = column[t];
-            for (&c, &overlap) in column[corrected..].iter().zip(gram) {
-                u.add_product(c, overlap);
-            }
-            column[t] = u;
-            *value = b;
-            value.add_product(u, p);
-        }
-        self.evaluator.apply(values, &mut self.slopes[tiles]);
+        let Self { columns, height, a, b, p, evaluator, .. } = self;
+        let (values, slopes) = (&mut self.values[sample * a.len()..], &mut self.slopes[sample * a.len()..]);
         let mut f = Lanes::zero();
-        for (&value, &a) in values.iter().zip(&self.a) {
-            f.add_product(value, a);
-        }
+        evaluator.map(
+            a.len(),
+            #[inline(always)]
+            |tile| {
+                let column = &mut columns[tile * *height..][corrected..=t];
+                let (mut along, mut u) = (column[t - corrected], b[tile]);
+                for (&c, &overlap) in column.iter().zip(gram) {
+                    along.add_product(c, overlap);
+                }
+                column[t - corrected] = along;
+                u.add_product(along, p[tile]);
+                u
+            },
+            #[inline(always)]
+            |tile, value, slope| {
+                (values[tile], slopes[tile]) = (value, slope);
+                f.add_product(value, a[tile]);
+            },
+        );
         f.sum()
     }
 }

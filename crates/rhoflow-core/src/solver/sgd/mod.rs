@@ -12,6 +12,7 @@ use crate::model::{A, Batch, Cloud, Precision, Problem, W};
 use crate::numerics::lanes::{LANES, Lanes};
 use crate::numerics::parallel::{WORTH_A_THREAD, tiles};
 use crate::numerics::real::Real;
+use crate::numerics::team::Team;
 use crate::potential::pass::Tiles;
 use ndarray::Array2;
 use samples::Samples;
@@ -84,7 +85,8 @@ struct Rules<'a, T> {
     exact: ExactForce<'a>,
     monitor: &'a dyn Monitor,
     dim: usize,
-    /// The steps in a block; 1 where each step is taken on its own.
+    /// Whether the steps go in blocks, and how many are in each; 1 if they do not.
+    in_blocks: bool,
     block: usize,
     /// 1 in the lanes that hold a neuron.
     live: Vec<Lanes<T>>,
@@ -99,6 +101,7 @@ struct State<T> {
     neurons: Tiles<T>,
     overshoot: Vec<Lanes>,
     noise: Option<Tiles>,
+    team: Team,
 }
 
 /// The factors of one step in one layer: θ ← keep·θ + gain·F.
@@ -119,6 +122,7 @@ impl<'a, T: Real> Sgd<'a, T> {
         let (width, dim) = (start.count(), start.theta.nrows() - W);
         let columns = || tiles(0..width, LANES);
         let squares = crate::numerics::linalg::column_squares(start.w());
+        let block = block::steps_in_block(problem, width, dim);
         let rules = Rules {
             problem,
             h,
@@ -126,7 +130,8 @@ impl<'a, T: Real> Sgd<'a, T> {
             exact,
             monitor,
             dim,
-            block: block::steps_in_block(problem, width, dim),
+            in_blocks: block.is_some(),
+            block: block.unwrap_or(1),
             live: columns().map(|columns| Lanes::from_fn(|lane| T::of(f64::from(lane < columns.len())))).collect(),
             squares: columns().map(|columns| Lanes::load(squares.as_slice().into(), &columns)).collect(),
             sample_work: sample_work(problem, width, dim),
@@ -137,6 +142,7 @@ impl<'a, T: Real> Sgd<'a, T> {
             steps: resumed.map_or(0, |at| at.steps),
             neurons: Tiles::load(resumed.map_or(start, |at| &at.neurons).theta.view()),
             overshoot: columns().map(overshoot).collect(),
+            team: Team::default(),
             noise: problem.dynamics.temperature.as_ref().map(|_| match resumed.and_then(|at| at.noise.as_ref()) {
                 Some(noise) => Tiles::load(noise.view()),
                 None => Tiles::load(start.theta.view()).zeros_like(),
@@ -186,7 +192,7 @@ impl<T: Real> Rules<'_, T> {
         let steps = state.steps..until;
         let work = steps.end.saturating_sub(steps.start) as f64 * self.batch() as f64 * self.sample_work;
         let mut run = || {
-            if self.block > 1 { self.run_blocks(state, steps.clone()) } else { self.run_batches(state, steps.clone()) }
+            if self.in_blocks { self.run_blocks(state, steps.clone()) } else { self.run_batches(state, steps.clone()) }
         };
         // From inside the pool, handing out work needs no thread to sleep and wake.
         if work > 20.0 * WORTH_A_THREAD { rayon::scope(|_| run()) } else { run() }
