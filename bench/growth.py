@@ -26,7 +26,7 @@ output = { times = [0] }
 """
 # What grows, the command, and the usual and the larger value.
 JOBS = {
-    "`flow`: width": ("flow network.toml --set network.width={}", 500, 5000),
+    "`flow`: width": ("flow network.toml --set network.width={}", 200, 2000),
     "`flow`: dim": ("flow network.toml --set data.dim={}", 100, 1000),
     "`limit`: output times": ("limit network.toml --set output.points={}", 101, 1001),
     "the grid: time": ("limit noisy.toml --set train.time={}", 2, 20),

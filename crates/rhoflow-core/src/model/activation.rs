@@ -2,6 +2,7 @@
 //!
 //! Averages of the truncated powers have closed forms, so quadrature only ever meets the remainder.
 
+use super::Shape;
 use crate::Refusal;
 use crate::numerics::expr::{Expr, Tape};
 use crate::numerics::lanes::Lanes;
@@ -36,6 +37,7 @@ pub struct Activation {
     /// c₀ + c₁u + c₂u²/2, where σ is piecewise quadratic.
     quadratic: Option<[f64; 3]>,
     degree: Option<usize>,
+    shape: Shape,
 }
 
 impl Activation {
@@ -65,7 +67,8 @@ impl Activation {
         };
         let knots = (0..kinks.len()).map(|index| pieces.knot(index)).filter(|knot| knot.jumps != [0.0; 3]).collect();
         let quadratic = pieces.quadratic.then(|| pieces.taylor(kinks.first().map_or(0.0, |first| first - 1.0), 0.0));
-        Ok(Self { tape, knots, quadratic, degree: function.degree(|_| true) })
+        let shape = Shape::of(&tape, &kinks);
+        Ok(Self { tape, knots, quadratic, degree: function.degree(|_| true), shape })
     }
 
     /// Maps u to σ(u) and σ′(u).
@@ -85,6 +88,10 @@ impl Activation {
     /// The degree, if σ is a polynomial.
     pub fn degree(&self) -> Option<usize> {
         self.degree
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.shape
     }
 
     /// Whether σ is continuous and piecewise linear.

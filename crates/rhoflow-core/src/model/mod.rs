@@ -10,6 +10,7 @@ mod loss;
 mod network;
 mod population;
 mod problem;
+mod shape;
 mod space;
 mod target;
 
@@ -23,5 +24,6 @@ pub use loss::Loss;
 pub use network::Network;
 pub use population::{Class, Dim, Inputs, Mixture, Population, Source};
 pub use problem::{Batch, LimitData, LimitSettings, Method, Precision, Problem, SgdSettings, SolverSettings};
+pub use shape::{Erf, Shape};
 pub use space::Space;
 pub use target::{Link, MAX_VARIABLES, Target, Teacher};

@@ -2,7 +2,7 @@
 
 use super::{Link, Samples, Space, Target};
 use crate::Refusal;
-use crate::numerics::random::{Purpose, Stream, normal, stream};
+use crate::numerics::random::{Purpose, Stream, fill_normal, normal, stream};
 use crate::numerics::real::Real;
 use ndarray::{Array2, ArrayViewMut2, s};
 use rand::{Rng, RngExt};
@@ -193,7 +193,7 @@ impl Inputs {
             }
             return;
         }
-        x.fill_with(|| T::of(normal(random)));
+        fill_normal(random, 1.0, x);
         if self == Self::Sphere {
             let stretch = T::of((x.len() as f64 / x.iter().map(|x| x.wide().powi(2)).sum::<f64>()).sqrt());
             x.iter_mut().for_each(|x| *x *= stretch);
@@ -208,7 +208,7 @@ impl Mixture {
         let (dim, mut start) = (x.len(), 0);
         for (share, std) in self.blocks.iter().zip(&class.std) {
             let end = dim.min(start + (share * dim as f64).round() as usize);
-            x[start..end].fill_with(|| T::of(std * normal(random)));
+            fill_normal(random, *std, &mut x[start..end]);
             start = end;
         }
         x.iter_mut().zip(&class.mean).for_each(|(x, &mean)| *x += T::of(mean));

@@ -75,6 +75,13 @@ impl Target {
         Ok(Self { basis, map, link: Link::Teacher(Teacher { neurons, activation }) })
     }
 
+    /// A function of one direction, as a teacher with one neuron and that activation.
+    pub fn as_neuron(&self) -> Option<Teacher> {
+        let (Link::Expression(function, _), (1, 1)) = (&self.link, self.map.dim()) else { return None };
+        let neurons = Cloud::uniform(ndarray::array![[1.0], [0.0], [self.map[[0, 0]]]]);
+        Some(Teacher { neurons, activation: Activation::new(function).ok()? })
+    }
+
     pub fn basis(&self) -> &Array2<f64> {
         &self.basis
     }

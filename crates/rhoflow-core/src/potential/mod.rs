@@ -7,7 +7,7 @@ mod field;
 mod gaussian;
 mod kinks;
 
-pub use field::{Estimate, Field, InputRule, pass};
+pub use field::{Estimate, Field, InputRule, Smoothing, pass};
 pub use gaussian::{Expansion, Goal, Kernel, Moments, Pairwise, Projection, Spectra, TargetPart};
 
 use crate::model::CloudView;

@@ -4,6 +4,7 @@ pub mod grid;
 pub mod langevin;
 pub mod particles;
 pub mod path;
+pub mod replay;
 mod saddle;
 pub mod sgd;
 

@@ -16,6 +16,8 @@ pub struct Particles {
     pub tolerance: f64,
     /// The relative size of a force that cannot be told from zero.
     pub precision: f64,
+    /// Whether the force is discontinuous.
+    pub has_jumps: bool,
 }
 
 struct Steps<'a> {
@@ -32,6 +34,7 @@ struct Motion<'a> {
     confinement: Option<Confinement>,
     /// The columns that it holds: the tracers too, if they start where the symmetry is.
     confined: usize,
+    has_jumps: bool,
 }
 
 impl Motion<'_> {
@@ -58,6 +61,10 @@ impl System for Motion<'_> {
     fn weights(&self) -> &[f64] {
         &self.weights
     }
+
+    fn has_jumps(&self) -> bool {
+        self.has_jumps
+    }
 }
 
 impl Particles {
@@ -78,8 +85,9 @@ impl Particles {
         let each = self.potential.work(mass.len(), theta.ncols()) + 120.0 * theta.len() as f64 + 1e5;
         let confined =
             if confinement.as_ref().is_some_and(|held| held.contains(&theta)) { theta.ncols() } else { mass.len() };
-        let motion = Motion { potential: self.potential, dynamics, mass, weights, confinement, confined };
-        Box::new(Steps { integrator: Integrator::new(motion, theta, end, self.tolerance), each })
+        let Self { potential, has_jumps, tolerance, .. } = self;
+        let motion = Motion { potential, dynamics, mass, weights, confinement, confined, has_jumps };
+        Box::new(Steps { integrator: Integrator::new(motion, theta, end, tolerance), each })
     }
 }
 

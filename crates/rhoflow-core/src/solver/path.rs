@@ -9,6 +9,7 @@ use ndarray::Array2;
 use std::ops::Range;
 
 /// The neurons at one time.
+#[derive(Clone)]
 pub struct Moment {
     pub law: Cloud,
     /// A smaller cloud with the same predictor, if the solver has one. Its masses may be negative.
@@ -59,15 +60,15 @@ pub(super) fn share_of_start(start: f64, end: f64, elapsed: f64) -> f64 {
 }
 
 /// A solution, read in the order of time.
-pub struct Path<'a> {
+pub struct Path<'a, 'm> {
     pub stepper: Box<dyn Stepper + 'a>,
     pub clock: &'a Clock,
-    pub monitor: &'a dyn Monitor,
+    pub monitor: &'m dyn Monitor,
     /// The most work that may be spent.
     pub budget: f64,
 }
 
-impl Path<'_> {
+impl Path<'_, '_> {
     pub fn potential(&self) -> &dyn Potential {
         self.stepper.potential()
     }

@@ -33,7 +33,7 @@ impl<'a> Coefficients<'a> {
         let space = population.space();
         matches!(population.source, Source::Labelled(Inputs::Hypercube, _) if space.relevant() <= LARGEST_CUBE)
             .then_some(())?;
-        let rule = InputRule::quadrature(population, 2, 2, 8.0);
+        let rule = InputRule::quadrature(population, (2, 8.0), (2, 8.0));
         let weighted = |index: &Index, row: usize| {
             rule.samples
                 .x

@@ -131,7 +131,8 @@ fn a_long_run_ends_at_the_gibbs_law() {
         .iter()
         .map(|w| ((2.0 * rule.integrate(|z| residual(z) * (w * z).tanh()) - 0.3 * w * w) / 0.1).exp())
         .collect();
-    assert!((&mass - &(&weights / weights.sum()).into_dyn()).abs().sum() < 2e-3);
+    let distance = (&mass - &(&weights / weights.sum()).into_dyn()).abs().sum();
+    assert!(distance < 2e-3, "{distance} on {}", run.method);
     assert_keeps_its_structure(&run);
 }
 

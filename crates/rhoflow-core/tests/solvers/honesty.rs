@@ -77,3 +77,18 @@ fn the_true_error_is_within_three_estimates() {
     }
     assert!(within as f64 >= 0.95 * checked as f64, "{within} of {checked}");
 }
+
+#[test]
+fn hard_cases_are_within_their_tolerance() {
+    // A force that starts far below the steps' error, and margins that grow until only the inputs' tails count.
+    let weakly_forced = problem(labelled(Inputs::Gaussian, INF, "1e-4*z1 + he2(z1)"), "gelu", &evenly(30.0, 15));
+    let separable = problem(gaussian(100, "sign(z1)"), "tanh", &evenly(20.0, 10)).logistic();
+    for problem in
+        [weakly_forced, separable.a(values(&[1.0])).w(WeightLaw::Sphere(1.0)).bias(ScalarLaw::Uniform(-1.0, 1.0))]
+    {
+        let [run, fine] =
+            [1e-4, 2e-6].map(|tolerance| study::limit(&problem.clone().tolerance(tolerance), &Unwatched).unwrap());
+        assert_eq!((run.status, fine.status), (Status::Ok, Status::Ok));
+        assert!(largest_difference(run.risk.iter(), fine.risk.iter()) < 1e-4 * run.scale, "{}", run.method);
+    }
+}

@@ -75,7 +75,7 @@ fn a_schedule_only_changes_the_clock() {
 
 #[test]
 fn rounding_never_leaves_a_saddle() {
-    let run = limit(&phase_retrieval(INF, &evenly(100.0, 10)));
+    let run = limit(&phase_retrieval(INF, &evenly(100.0, 10)).tolerance(1e-7));
     assert!(run.risk.iter().all(|risk| (risk - 2.0).abs() < 1e-12) && run.notes[0].contains("will leave"));
     // The direction that symmetry hides is oblique here, and the rule for the kink is not symmetric.
     let at_infinity = |target| {

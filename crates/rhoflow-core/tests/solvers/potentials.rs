@@ -26,7 +26,13 @@ fn reduced_cloud(space: &Space) -> Cloud {
 fn field(population: &Population, sigma: &Activation, loss: Loss) -> Field {
     let blocks = population.space().blocks;
     let (radial, cosines) = if blocks.len() == 1 { (10, 60) } else { (4, 14) };
-    Field::reduced(InputRule::quadrature(population, 50, radial, 8.0), sigma, 1.5, loss, (&blocks, cosines, 8.0))
+    Field::reduced(
+        InputRule::quadrature(population, (50, 8.0), (radial, 8.0)),
+        sigma,
+        1.5,
+        loss,
+        (&blocks, cosines, 8.0),
+    )
 }
 
 fn coefficients(population: &Population) -> Projection {
@@ -179,4 +185,24 @@ fn relu_is_finite_at_full_correlation_and_at_zero() {
         .map(|closed| pairwise(&population, &activation("relu"), closed, Some(6)).force(network.view(), None));
     let trained = ndarray::s![W.., ..];
     assert!(largest_difference(closed.slice(trained), series.slice(trained)) < 1e-4);
+}
+
+#[test]
+fn shortcuts_without_a_bias_agree_with_the_whole_series() {
+    let population = gaussian(6, "z1*z2 + relu(z1) + tanh(z2)");
+    // Enough neurons for several chunks of them to meet.
+    let mut network = Cloud::uniform(random_matrix(8, 150, 0.4, 2));
+    network.theta.row_mut(B).fill(0.0);
+    let trained = |force: ndarray::Array2<f64>| force.select(ndarray::Axis(0), &[A, 2, 3, 4, 5, 6, 7]);
+    for (sigma, allowed) in [("0.3 - 2*erf(0.8*u)", 1e-8), ("tanh", 1e-8), ("gelu", 1e-8), ("abs(u) + u/3", 1e-3)] {
+        let sigma = activation(sigma);
+        let whole = pairwise(&population, &sigma, false, Some(6));
+        let kernel = Kernel::new(spectra(&sigma).without_bias(), Kernel::is_closed(&sigma, false, None), 1e-12);
+        let short = Pairwise { kernel, ..pairwise(&population, &sigma, false, Some(6)) };
+        assert!((short.risk(network.view()) - whole.risk(network.view())).abs() < allowed, "{sigma:?}");
+        let [expected, mutual, one_way] = [(&whole, None), (&short, None), (&short, Some(network.theta.view()))]
+            .map(|(potential, points)| trained(potential.force(network.view(), points)));
+        assert!(largest_difference(&mutual, &expected) < allowed, "{sigma:?}");
+        assert!(largest_difference(&mutual, &one_way) < 1e-8, "{sigma:?}");
+    }
 }

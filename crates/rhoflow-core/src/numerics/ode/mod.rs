@@ -7,8 +7,11 @@ mod implicit;
 #[cfg(test)]
 mod tests;
 
+use super::parallel::tiles;
+use super::real::vectorized;
 use ndarray::{Array2, Zip};
 
+/// In standard layout.
 pub type State = Array2<f64>;
 
 pub trait System {
@@ -19,6 +22,11 @@ pub trait System {
 
     /// Each column's weight in the norm of errors.
     fn weights(&self) -> &[f64];
+
+    /// Whether the velocity is discontinuous, which the stages of a step cannot tell from stiffness.
+    fn has_jumps(&self) -> bool {
+        false
+    }
 }
 
 /// The step fell to nothing: the solution blows up, or is not defined.
@@ -88,7 +96,11 @@ pub struct Integrator<S> {
     last: Option<(f64, State, Vec<State>)>,
     /// The largest root mean square that each row has had: errors are relative to it.
     sizes: Vec<f64>,
+    /// For each row, the share of the largest size below which its own does not count. A row that starts at
+    /// zero is driven by the others, and its first digits matter less.
+    floors: Vec<f64>,
     mode: Mode,
+    is_at_edge: bool,
     /// How many limited steps it takes to try the implicit method; it doubles whenever that does not pay.
     patience: u32,
     evaluations: u64,
@@ -98,6 +110,7 @@ pub struct Integrator<S> {
 impl<S: System> Integrator<S> {
     /// Integrates from `y` at time 0 as far as `end`, with this relative error in each step.
     pub fn new(system: S, y: State, end: f64, tolerance: f64) -> Self {
+        let y = y.as_standard_layout().into_owned();
         let (slope, sizes) = (system.velocity(&y), row_sizes(&y, system.weights()));
         let length = |sizes: &[f64]| sizes.iter().map(|size| size * size).sum::<f64>().sqrt();
         let guess = 0.2 * tolerance.powf(0.2) * length(&sizes).max(1e-3) / length(&row_sizes(&slope, system.weights()));
@@ -112,8 +125,10 @@ impl<S: System> Integrator<S> {
             step,
             last_error: 1.0,
             last: None,
+            floors: sizes.iter().map(|&size| if size > 0.0 { 1e-4 } else { 1e-2 }).collect(),
             sizes,
             mode,
+            is_at_edge: false,
             patience: 12,
             evaluations: 1,
             implicit_steps: 0,
@@ -158,7 +173,7 @@ impl<S: System> Integrator<S> {
             return Err(Stalled);
         }
         let mut counted = Counted { system: &self.system, evaluations: &mut self.evaluations };
-        let norm_of = |sizes: &[f64]| norm(sizes, self.system.weights(), self.tolerance);
+        let norm_of = |sizes: &[f64]| norm(sizes, &self.floors, self.system.weights(), self.tolerance);
         let (attempt, order) = match self.mode {
             Mode::Explicit { .. } => (Some(explicit::step(&mut counted, &self.y, &self.slope, h)), explicit::ORDER),
             Mode::Implicit { .. } => {
@@ -195,6 +210,10 @@ impl<S: System> Integrator<S> {
         const LONG_WAY: f64 = 200.0;
         match &mut self.mode {
             Mode::Explicit { limited } => {
+                // Near the edge of stability a fast mode rings with all the error allowed, and to allow less costs little.
+                if stiffness > 2.0 && !self.system.has_jumps() && !std::mem::replace(&mut self.is_at_edge, true) {
+                    self.tolerance /= 10.0;
+                }
                 *limited = if stiffness > 2.0 { *limited + 1 } else { limited.saturating_sub(1) };
                 if *limited >= self.patience && self.end - self.t > LONG_WAY * h {
                     self.mode = Mode::Implicit { explicit_pace: h / 6.0, since: (self.t, self.evaluations) };
@@ -220,16 +239,24 @@ fn row_sizes(y: &State, weights: &[f64]) -> Vec<f64> {
 }
 
 /// Each row is held to its own size, so that a small coordinate that will grow keeps its digits.
-fn norm<'a>(sizes: &[f64], columns: &'a [f64], tolerance: f64) -> Norm<'a> {
-    let floor = (1e-4 * tolerance + 1e-15) * sizes.iter().copied().fold(1e-100, f64::max);
+fn norm<'a>(sizes: &[f64], floors: &[f64], columns: &'a [f64], tolerance: f64) -> Norm<'a> {
+    let largest = sizes.iter().copied().fold(1e-100, f64::max);
     let moving = sizes.iter().filter(|&&size| size > 0.0).count().max(1) as f64;
-    Norm { rows: sizes.iter().map(|size| (tolerance * size + floor).powi(-2) / moving).collect(), columns }
+    let row = |(size, floor): (&f64, &f64)| (tolerance * (size + floor * largest) + 1e-15 * largest).powi(-2) / moving;
+    Norm { rows: sizes.iter().zip(floors).map(row).collect(), columns }
 }
 
 /// start + factor·Σ weightᵢ·termᵢ.
 fn combine(mut start: State, factor: f64, weights: &[f64], terms: &[State]) -> State {
-    for (weight, term) in weights.iter().zip(terms).filter(|(weight, _)| **weight != 0.0) {
-        start.scaled_add(factor * weight, term);
-    }
+    let sums = start.as_slice_mut().expect("states are in standard layout");
+    // A piece at a time, which stays in cache.
+    vectorized!(for piece in tiles(0..sums.len(), 1024) {
+        for (weight, term) in weights.iter().zip(terms).filter(|(weight, _)| **weight != 0.0) {
+            let term = &term.as_slice().expect("states are in standard layout")[piece.clone()];
+            for (sum, term) in sums[piece.clone()].iter_mut().zip(term) {
+                *sum = term.mul_add(factor * weight, *sum);
+            }
+        }
+    });
     start
 }

@@ -33,11 +33,25 @@ fn order(steps: usize, step: impl Fn(&mut Counted<Single>, &State, &State, f64) 
 
 #[test]
 fn the_methods_have_their_orders() {
-    let measured = order(80, explicit::step);
+    // The leading error is so small that the next hides it in longer steps.
+    let measured = order(160, explicit::step);
     assert!((measured / explicit::ORDER - 1.0).abs() < 0.05, "{measured}");
-    let norm = norm(&[1.0, 1.0], &[1.0], 1e-9);
+    let norm = norm(&[1.0, 1.0], &[0.0, 0.0], &[1.0], 1e-9);
     let measured = order(40, |system, y, slope, h| implicit::step(system, y, slope, h, &norm).unwrap());
     assert!((measured / implicit::ORDER - 1.0).abs() < 0.05, "{measured}");
+}
+
+#[test]
+fn the_explicit_interpolant_has_order_four() {
+    let error = |h: f64| {
+        let mut integrator = Integrator::new(Single(|x, _| [x * x, 0.0]), array![[1.0], [0.0]], h, 1.0);
+        integrator.step = h;
+        integrator.advance().unwrap();
+        (integrator.at(0.3 * h)[[0, 0]] - 1.0 / (1.0 - 0.3 * h)).abs()
+    };
+    // That of one step is one more.
+    let measured = (error(0.01) / error(0.005)).log2() - 1.0;
+    assert!((measured - 4.0).abs() < 0.2, "{measured}");
 }
 
 #[test]

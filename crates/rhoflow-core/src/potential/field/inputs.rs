@@ -68,12 +68,16 @@ impl InputRule {
         Self { radii, ..Self::of_samples(Arc::new(Samples { x, y: samples.y.clone() })) }
     }
 
-    /// A product rule with about `nodes` nodes in each z, and `radial` in each q, split at the target's kinks.
-    pub fn quadrature(population: &Population, nodes: usize, radial: usize, reach: f64) -> Self {
-        let (space, cut) = (population.space(), (-0.5 * reach * reach).exp() * 1e-2);
+    /// A product rule with about `nodes` nodes in each z, and `radial` in each q, each with its reach, split at the target's kinks.
+    pub fn quadrature(
+        population: &Population,
+        (nodes, reach): (usize, f64),
+        (radial, radial_reach): (usize, f64),
+    ) -> Self {
+        let (space, cut) = (population.space(), (-0.5 * reach.max(radial_reach).powi(2)).exp() * 1e-2);
         let with_radii = |points, stds: &[f64]| {
             space.blocks.iter().zip(stds).fold(points, |points, (&m, std)| {
-                let rule = radius_law(m).rule(radial, reach).map(|q| std * q);
+                let rule = radius_law(m).rule(radial, radial_reach).map(|q| std * q);
                 extend(points, cut, |_| rule.clone())
             })
         };
@@ -135,8 +139,10 @@ impl InputRule {
         Self::of_points(population, &space, (0..count).map(point).collect())
     }
 
-    fn of_points(population: &Population, space: &Space, points: Vec<Point>) -> Self {
+    fn of_points(population: &Population, space: &Space, mut points: Vec<Point>) -> Self {
         let (count, k) = (points.len(), space.relevant());
+        // Inputs with the same radii share work if they stand together, and those near the centre need the least.
+        points.sort_by_cached_key(|(x, ..)| [x[k], x[..k].iter().map(|z| z * z).sum()].map(f64::to_bits));
         let x = Array2::from_shape_fn((count, k), |(point, axis)| points[point].0[axis]);
         let radii = Array2::from_shape_fn((count, space.blocks.len()), |(point, block)| points[point].0[k + block]);
         let y = match &population.source {

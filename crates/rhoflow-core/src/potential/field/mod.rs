@@ -3,9 +3,11 @@
 mod inputs;
 pub mod pass;
 mod smoothing;
+mod surface;
 mod tail;
 
 pub use inputs::InputRule;
+pub use smoothing::Smoothing;
 
 use super::Potential;
 use crate::model::{A, Activation, B, CloudView, Loss, W};
@@ -14,14 +16,19 @@ use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, tiles};
 use crate::numerics::real::vectorized;
 use ndarray::{Array2, ArrayView2, s};
 use pass::{Activity, Rows, Tiles};
-use smoothing::{Scratch, Smoothing};
+use smoothing::Scratch;
 use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 pub struct Field {
     inputs: InputRule,
-    smoothing: Smoothing,
+    smoothing: Arc<Smoothing>,
     alpha: f64,
     loss: Loss,
+    /// Whether the smoothing's surfaces serve these inputs, and the work so far where they did not.
+    by_surfaces: bool,
+    missed: AtomicU64,
 }
 
 /// What the predictions on a rule say.
@@ -52,12 +59,19 @@ impl Field {
         loss: Loss,
         (blocks, nodes, reach): (&[f64], usize, f64),
     ) -> Self {
-        Self { inputs, smoothing: Smoothing::new(activation, blocks, nodes, reach), alpha, loss }
+        Self::new(inputs, Arc::new(Smoothing::new(activation, blocks, nodes, reach)), alpha, loss)
     }
 
-    /// Whether the number of nodes in the cosines matters.
-    pub fn averages_by_nodes(activation: &Activation, blocks: &[f64]) -> bool {
-        Smoothing::has_nodes(activation, blocks)
+    /// With a smoothing that other fields may share, along with what it has learnt.
+    pub fn new(inputs: InputRule, smoothing: Arc<Smoothing>, alpha: f64, loss: Loss) -> Self {
+        Self {
+            by_surfaces: smoothing.suits(inputs.radii.view()),
+            inputs,
+            smoothing,
+            alpha,
+            loss,
+            missed: AtomicU64::new(0),
+        }
     }
 
     pub fn inputs(&self) -> &InputRule {
@@ -81,11 +95,13 @@ impl Field {
     /// The estimate from a prediction at each input.
     pub fn score(&self, predictions: &[f64]) -> Estimate {
         let InputRule { samples, weight, noise, .. } = &self.inputs;
-        let mean = |of: &dyn Fn(f64, f64) -> f64| {
-            samples.y.iter().zip(predictions).zip(weight).map(|((&y, &f), w)| w * of(y, f)).sum::<f64>()
-        };
-        let risk = mean(&|y, f| self.loss.value(y, f));
-        let variance = mean(&|y, f| (self.loss.value(y, f) - risk).powi(2));
+        let mut losses = predictions.to_vec();
+        vectorized!(for (f, &y) in losses.iter_mut().zip(&samples.y) {
+            *f = self.loss.value(y, *f);
+        });
+        let mean = |of: &dyn Fn(f64) -> f64| losses.iter().zip(weight).map(|(&loss, w)| w * of(loss)).sum::<f64>();
+        let risk = mean(&|loss| loss);
+        let variance = mean(&|loss| (loss - risk).powi(2));
         Estimate { risk: risk + noise, standard_error: (variance / (weight.len() as f64 - 1.0).max(1.0)).sqrt() }
     }
 
@@ -106,7 +122,7 @@ impl Field {
     }
 
     fn load(&self, cloud: CloudView) -> Loaded {
-        let neurons = Tiles::load(cloud.theta);
+        let neurons = padded(cloud.theta);
         let weight = |(tile, columns): (&[Lanes], _)| tile[A] * Lanes::load(cloud.mass.into(), &columns) * self.alpha;
         Loaded { weights: neurons.iter().zip(tiles(0..neurons.count, LANES)).map(weight).collect(), neurons }
     }
@@ -135,9 +151,10 @@ impl Field {
         let mut force = pushed.zeros_like();
         for range in tiles(shard, pass::inputs_at_once(pushed, self.inputs.samples.x.ncols())) {
             let (rows, mut pulls) = (self.rows(&range), self.forward(cloud, range.clone(), &mut kept, &mut scratch));
-            for (f, row) in pulls.iter_mut().zip(range.clone()) {
-                *f = self.inputs.weight[row] * self.loss.pull(self.inputs.samples.y[row], *f);
-            }
+            let (weights, labels) = (&self.inputs.weight[range.clone()], &self.inputs.samples.y[range.clone()]);
+            vectorized!(for ((f, weight), &y) in pulls.iter_mut().zip(weights).zip(labels) {
+                *f = weight * self.loss.pull(y, *f);
+            });
             let transposed = rows.transposed();
             for (index, (tile, force)) in pushed.iter().zip(force.iter_mut()).enumerate() {
                 let activity = &mut kept[if points.is_none() { index } else { 0 }];
@@ -148,8 +165,19 @@ impl Field {
                 vectorized!(rows.backward(&transposed, activity, &pulls, force));
             }
         }
+        self.missed.fetch_add(scratch.tools.missed as u64, Ordering::Relaxed);
         force
     }
+}
+
+/// The neurons in tiles, with copies of the last in the spare lanes, which then ask for nothing that it does not.
+fn padded(theta: ArrayView2<f64>) -> Tiles {
+    let (mut tiles, used) = (Tiles::load(theta), theta.ncols() % LANES);
+    for Lanes(row) in tiles.iter_mut().last().filter(|_| used > 0).into_iter().flatten() {
+        let last = row[used - 1];
+        row[used..].fill(last);
+    }
+    tiles
 }
 
 impl Potential for Field {
@@ -159,7 +187,7 @@ impl Potential for Field {
 
     fn force(&self, cloud: CloudView, points: Option<ArrayView2<f64>>) -> Array2<f64> {
         let neurons = self.load(cloud);
-        let others = points.map(Tiles::load);
+        let others = points.map(padded);
         let theta = points.map_or(cloud.theta.reborrow(), ArrayView2::reborrow);
         // Each shard holds a whole force, so large ones get few shards.
         let most = (2e7 / theta.len() as f64).clamp(2.0, 16.0).min(self.inputs.count().div_ceil(48).max(2) as f64)
@@ -173,8 +201,12 @@ impl Potential for Field {
         force
     }
 
+    fn surcharge(&self) -> f64 {
+        if self.by_surfaces { self.missed.load(Ordering::Relaxed) as f64 } else { 0.0 }
+    }
+
     fn work(&self, sources: usize, points: usize) -> f64 {
-        let each = self.smoothing.work() + 2.0 * self.inputs.samples.x.ncols() as f64;
+        let each = self.smoothing.work(self.by_surfaces) + 2.0 * self.inputs.samples.x.ncols() as f64;
         self.inputs.count() as f64 * (sources.max(points).next_multiple_of(LANES) as f64 * each + 300.0)
     }
 }

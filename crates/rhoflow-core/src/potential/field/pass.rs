@@ -78,7 +78,7 @@ impl<T: Real> Rows<'_, T> {
         kept: &mut [Activity<T>],
         mut activate: impl FnMut(&[Lanes<T>], &mut Activity<T>),
     ) -> Vec<T> {
-        let mut sums = vec![Lanes::zero(); self.count];
+        let mut sums = Lanes::zeros(self.count);
         for (index, (tile, &weight)) in neurons.iter().zip(weights).enumerate() {
             let activity = &mut kept[index.min(kept.len() - 1)];
             self.project(tile, activity);
@@ -87,7 +87,11 @@ impl<T: Real> Rows<'_, T> {
                 sum.add_product(value, weight);
             }
         }
-        sums.into_iter().map(Lanes::sum).collect()
+        let mut totals = Vec::with_capacity(self.count);
+        for sum in &sums {
+            totals.push(sum.sum());
+        }
+        totals
     }
 
     /// The inputs as [`backward`](Self::backward) reads them.

@@ -1,15 +1,20 @@
 //! The activation averaged over the directions of the orthogonal parts: E σ(μ + Σ r·q·u), with its derivatives.
 
 use super::pass::Activity;
+use super::surface::{Sums, Surfaces};
 use super::tail::Tail;
 use crate::model::Activation;
 use crate::numerics::elementary::at_least;
 use crate::numerics::expr::Evaluator;
-use crate::numerics::lanes::Lanes;
+use crate::numerics::lanes::{LANES, Lanes};
 use crate::numerics::law::Law;
 use crate::numerics::real::vectorized;
 use crate::numerics::rule::Rule;
 use ndarray::ArrayView2;
+use std::ops::Range;
+
+/// The fewest inputs with one spread that pay for a series.
+const SHORTEST_RUN: usize = 8;
 
 pub struct Smoothing {
     activation: Activation,
@@ -19,14 +24,23 @@ pub struct Smoothing {
     rule: Rule,
     /// Smooths the knots over the main blocks.
     tail: Option<Tail>,
+    /// For a smooth activation, where they pay.
+    surfaces: Option<Surfaces>,
     /// A product rule for the other blocks: each block's cosine, and the weight.
     others: Vec<(Vec<f64>, f64)>,
 }
 
 /// The memory of one thread.
 pub struct Scratch<'a> {
+    pub tools: Tools<'a>,
+    buffers: [Vec<Lanes>; 4],
+}
+
+pub struct Tools<'a> {
     evaluator: Evaluator<'a, f64>,
-    buffers: [Vec<Lanes>; 6],
+    series: [Vec<Lanes>; 2],
+    /// The work done where no surface would serve.
+    pub missed: f64,
 }
 
 impl Smoothing {
@@ -49,7 +63,13 @@ impl Smoothing {
             });
             others = extended.collect();
         }
-        Self { activation: activation.clone(), main, rule, tail, others }
+        let surfaces = (Self::has_surfaces(activation) && rule.count() > 2)
+            .then(|| Surfaces::new(rule.integrate(|u| u * u).sqrt(), (10.0 * (-0.5 * reach * reach).exp()).min(1e-5)));
+        Self { activation: activation.clone(), main, rule, tail, surfaces, others }
+    }
+
+    pub fn has_surfaces(activation: &Activation) -> bool {
+        activation.knots().is_empty() && activation.degree().is_none()
     }
 
     /// Whether more nodes would change anything.
@@ -59,21 +79,31 @@ impl Smoothing {
         activation.degree().is_none() && averaged > usize::from(activation.quadratic_remainder().is_some())
     }
 
-    /// The work of one neuron at one input.
-    pub fn work(&self) -> f64 {
+    /// Whether inputs with these radii stand in runs that the surfaces serve.
+    pub fn suits(&self, q: ArrayView2<f64>) -> bool {
+        let runs = 1 + (1..q.nrows()).filter(|&input| q.row(input) != q.row(input - 1)).count();
+        self.surfaces.is_some() && q.nrows() >= SHORTEST_RUN * runs
+    }
+
+    /// The work of one neuron at one input, `by_surfaces` or without.
+    pub fn work(&self, by_surfaces: bool) -> f64 {
+        self.others.len() as f64 * if by_surfaces { 250.0 } else { self.exact_work() + 20.0 }
+    }
+
+    fn exact_work(&self) -> f64 {
         let knots = if self.tail.is_some() { self.activation.knots().len() as f64 } else { 0.0 };
-        self.others.len() as f64
-            * (self.rule.count() as f64 * (self.activation.tape().work() + 10.0) + 90.0 * knots + 20.0)
+        self.rule.count() as f64 * (self.activation.tape().work() + 10.0) + 90.0 * knots
     }
 
     pub fn scratch(&self) -> Scratch<'_> {
-        Scratch { evaluator: self.activation.tape().evaluator(), buffers: Default::default() }
+        let tools = Tools { evaluator: self.activation.tape().evaluator(), series: Default::default(), missed: 0.0 };
+        Scratch { tools, buffers: Default::default() }
     }
 
     /// Activity for neurons with the given `radii`, at inputs whose lengths are the rows of `q`.
     pub fn average(&self, radii: &[Lanes], q: ArrayView2<f64>, out: &mut Activity, scratch: &mut Scratch) {
         if self.main.is_empty() {
-            scratch.evaluator.apply(&mut out.value, &mut out.slope);
+            scratch.tools.evaluator.apply(&mut out.value, &mut out.slope);
         } else {
             vectorized!(self.average_over_blocks(radii, q, out, scratch));
         }
@@ -81,51 +111,148 @@ impl Smoothing {
 
     #[inline(always)]
     fn average_over_blocks(&self, radii: &[Lanes], q: ArrayView2<f64>, out: &mut Activity, scratch: &mut Scratch) {
-        let count = out.value.len();
+        let Scratch { tools, buffers: [centre, mean, spread, before] } = scratch;
+        let (count, q) = (out.value.len(), |input: usize, block: usize| q[[input, block]]);
+        std::mem::swap(centre, &mut out.value);
         out.radial.resize(radii.len(), Vec::new());
-        for buffer in scratch.buffers.iter_mut().chain(&mut out.radial).chain([&mut out.slope]) {
+        for buffer in out.radial.iter_mut().chain([&mut out.value, &mut out.slope]) {
             buffer.clear();
             buffer.resize(count, Lanes::zero());
         }
-        let [centre, mean, spread, in_spread, values, slopes] = &mut scratch.buffers;
-        std::mem::swap(centre, &mut out.value);
+        spread.resize(count, Lanes::zero());
         for (input, spread) in spread.iter_mut().enumerate() {
-            for &block in &self.main {
-                let part = radii[block] * q[[input, block]];
-                spread.add_product(part, part);
-            }
-            *spread = spread.map(|square| at_least(square, 1e-300).sqrt());
+            *spread = self.spread(radii, |block| q(input, block));
         }
+        // Until the end, the first main block holds the derivative in the spread.
+        let first = self.main[0];
         for (cosines, weight) in &self.others {
-            mean.copy_from_slice(centre);
-            for (block, &u) in cosines.iter().enumerate().filter(|&(_, &u)| u != 0.0) {
+            let tilted = || cosines.iter().enumerate().filter(|&(_, &u)| u != 0.0);
+            if tilted().next().is_none() {
+                self.add_main(
+                    tools,
+                    [centre, spread],
+                    *weight,
+                    [&mut out.value, &mut out.slope, &mut out.radial[first]],
+                );
+                continue;
+            }
+            mean.clone_from(centre);
+            before.clone_from(&out.slope);
+            for (block, &u) in tilted() {
                 for (input, mean) in mean.iter_mut().enumerate() {
-                    mean.add_product(radii[block], q[[input, block]] * u);
+                    mean.add_product(radii[block], q(input, block) * u);
                 }
             }
-            let mut sums = Sums { out, in_spread, q, cosines };
-            for (u, share) in self.rule.iter() {
-                for input in 0..count {
-                    values[input] = spread[input] * u + mean[input];
-                }
-                scratch.evaluator.apply(values, slopes);
-                for input in 0..count {
-                    for knot in self.activation.knots().iter().filter(|_| self.tail.is_some()) {
-                        knot.subtract(spread[input] * u + mean[input], &mut values[input], &mut slopes[input]);
-                    }
-                    sums.add(input, weight * share, [values[input], slopes[input], slopes[input] * u]);
-                }
-            }
-            if let Some(tail) = &self.tail {
-                for input in 0..count {
-                    sums.add(input, *weight, self.closed_forms(tail, mean[input], spread[input]));
+            self.add_main(tools, [mean, spread], *weight, [&mut out.value, &mut out.slope, &mut out.radial[first]]);
+            for (block, &u) in tilted() {
+                for (input, radial) in out.radial[block].iter_mut().enumerate() {
+                    radial.add_product(out.slope[input] - before[input], q(input, block) * u);
                 }
             }
         }
-        for &block in &self.main {
-            for input in 0..count {
-                out.radial[block][input] = in_spread[input] * radii[block] * q[[input, block]].powi(2) / spread[input];
+        for (input, &spread) in spread.iter().enumerate() {
+            let in_spread = out.radial[first][input];
+            if self.main.len() == 1 {
+                out.radial[first][input] = in_spread * radii[first].map(|r| q(input, first).copysign(r));
+                continue;
             }
+            for &block in &self.main {
+                out.radial[block][input] = in_spread * radii[block] * q(input, block).powi(2) / spread;
+            }
+        }
+    }
+
+    /// √Σ (r·q)² over the main blocks, kept off zero.
+    #[inline(always)]
+    fn spread(&self, radii: &[Lanes], q: impl Fn(usize) -> f64) -> Lanes {
+        if let [block] = self.main[..] {
+            return (radii[block] * q(block)).map(|spread: f64| at_least(spread.abs(), 1e-150));
+        }
+        let mut square = Lanes::zero();
+        for &block in &self.main {
+            square.add_product(radii[block] * q(block), radii[block] * q(block));
+        }
+        square.map(|square: f64| at_least(square, 1e-300).sqrt())
+    }
+
+    /// Adds `weight` times E σ(mean + spread·u) to the sums, with its derivatives in the mean and the spread.
+    #[inline(always)]
+    fn add_main(&self, tools: &mut Tools, [mean, spread]: [&[Lanes]; 2], weight: f64, mut sums: Sums) {
+        let Some(surfaces) = &self.surfaces else {
+            return self.add_exactly(&mut tools.evaluator, [mean, spread], weight, sums);
+        };
+        let exact =
+            |at: [&[Lanes]; 2], sums: Sums| self.add_exactly(&mut self.activation.tape().evaluator(), at, 1.0, sums);
+        let mut fill_in = |inputs: Range<usize>, sums: &mut Sums| {
+            tools.missed += (LANES * inputs.len()) as f64 * self.exact_work();
+            self.add_exactly(
+                &mut tools.evaluator,
+                [&mean[inputs.clone()], &spread[inputs.clone()]],
+                weight,
+                part(sums, &inputs),
+            );
+        };
+        let (mut start, mut done) = (0, 0);
+        while let Some(&first) = spread.get(start) {
+            let run = start
+                ..start
+                    + 1
+                    + spread[start + 1..]
+                        .iter()
+                        .take_while(
+                            #[inline(always)]
+                            |&&next| (next - first).all_below(f64::MIN_POSITIVE),
+                        )
+                        .count();
+            start = run.end;
+            if run.len() >= SHORTEST_RUN
+                && surfaces.add((&mean[run.clone()], first), (weight, part(&mut sums, &run)), &mut tools.series, &exact)
+            {
+                fill_in(std::mem::replace(&mut done, run.end)..run.start, &mut sums);
+            }
+        }
+        fill_in(done..mean.len(), &mut sums);
+    }
+
+    /// The same by the rule and the closed forms.
+    fn add_exactly(&self, evaluator: &mut Evaluator<f64>, at: [&[Lanes]; 2], weight: f64, sums: Sums) {
+        if !at[0].is_empty() {
+            vectorized!(self.add_nodes_and_knots(evaluator, at, weight, sums));
+        }
+    }
+
+    #[inline(always)]
+    fn add_nodes_and_knots(
+        &self,
+        evaluator: &mut Evaluator<f64>,
+        [mean, spread]: [&[Lanes]; 2],
+        weight: f64,
+        sums: Sums,
+    ) {
+        let [values, slopes, in_spread] = sums;
+        let knots = if self.tail.is_some() { self.activation.knots() } else { &[] };
+        for (u, share) in self.rule.iter() {
+            evaluator.map(
+                mean.len(),
+                #[inline(always)]
+                |input| spread[input] * u + mean[input],
+                #[inline(always)]
+                |input, mut value, mut slope| {
+                    for knot in knots {
+                        knot.subtract(spread[input] * u + mean[input], &mut value, &mut slope);
+                    }
+                    values[input].add_product(value, weight * share);
+                    slopes[input].add_product(slope, weight * share);
+                    in_spread[input].add_product(slope, weight * share * u);
+                },
+            );
+        }
+        let Some(tail) = &self.tail else { return };
+        for input in 0..mean.len() {
+            let [value, slope, radial] = self.closed_forms(tail, mean[input], spread[input]);
+            values[input].add_product(value, weight);
+            slopes[input].add_product(slope, weight);
+            in_spread[input].add_product(radial, weight);
         }
     }
 
@@ -147,24 +274,6 @@ impl Smoothing {
     }
 }
 
-/// Where the terms at one node of the other blocks go.
-struct Sums<'a, 'q> {
-    out: &'a mut Activity,
-    in_spread: &'a mut [Lanes],
-    q: ArrayView2<'q, f64>,
-    cosines: &'a [f64],
-}
-
-impl Sums<'_, '_> {
-    #[inline(always)]
-    fn add(&mut self, input: usize, weight: f64, [value, slope, in_spread]: [Lanes; 3]) {
-        self.out.value[input].add_product(value, weight);
-        self.out.slope[input].add_product(slope, weight);
-        self.in_spread[input].add_product(in_spread, weight);
-        for (block, &u) in self.cosines.iter().enumerate() {
-            if u != 0.0 {
-                self.out.radial[block][input].add_product(slope, weight * u * self.q[[input, block]]);
-            }
-        }
-    }
+fn part<'a>(sums: &'a mut Sums, inputs: &Range<usize>) -> Sums<'a> {
+    sums.each_mut().map(|sums| &mut sums[inputs.clone()])
 }

@@ -16,7 +16,7 @@ const HIGHEST_FREQUENCY: f64 = 1000.0;
 #[derive(Clone)]
 pub struct Analyses {
     degree: usize,
-    precision: f64,
+    pub precision: f64,
     rules: Arc<[OnceLock<Analysis>; RULES]>,
 }
 

@@ -1,12 +1,13 @@
 //! A set of terms √(n!/β!)·cₙ·ŵ^β: their sums over a cloud, and the force from a function with given coefficients.
 
+use super::degrees::LOW;
 use super::spectrum::{Spectra, Tile};
 use crate::model::{CloudView, W};
 use crate::numerics::hermite::{self, Index};
 use crate::numerics::lanes::{LANES, Lanes};
 use crate::numerics::parallel::map_shards;
 use crate::numerics::real::vectorized;
-use ndarray::{Array2, ArrayView1, ArrayView2};
+use ndarray::{Array2, ArrayView2};
 use std::ops::Range;
 
 const TINY: f64 = 1e-200;
@@ -16,18 +17,30 @@ pub struct Expansion {
     spectra: Spectra,
     alpha: f64,
     runs: Vec<Run>,
-    /// √(n!/β!) of each term.
+    /// √(n!/β!)/νₙ of each term.
     norms: Vec<f64>,
     /// The highest exponent of each variable.
     highest: Vec<usize>,
 }
 
-/// The terms whose first exponents are 0, 1, 2, …, and whose others agree.
+/// Terms whose first exponents rise by a step, and whose others agree.
 struct Run {
     /// The other variables that appear, with their exponents.
     factors: Vec<(usize, usize)>,
-    degree: usize,
+    /// The first term's first exponent, and the place of its degree.
+    first: usize,
+    place: usize,
+    step: usize,
     terms: Range<usize>,
+}
+
+impl Run {
+    /// The entry for each term, from those for each first exponent.
+    #[inline(always)]
+    fn pick<'a, T>(&self, all: &'a [T]) -> impl DoubleEndedIterator<Item = &'a T> + ExactSizeIterator {
+        let (first, step) = (self.first, self.step);
+        (0..self.terms.len()).map(move |term| &all[first + term * step])
+    }
 }
 
 /// The cloud's moments, and its tiles if they were kept for the force.
@@ -41,7 +54,6 @@ pub struct Summed {
 struct Scratch {
     /// Each variable's powers.
     powers: Vec<Vec<Lanes>>,
-    weights: Vec<Lanes>,
     polynomials: Vec<Lanes>,
 }
 
@@ -49,17 +61,30 @@ impl Expansion {
     /// The runs are given by their last indices; terms above the degree of `spectra` are left out.
     pub fn new(spectra: Spectra, alpha: f64, variables: usize, ends: impl IntoIterator<Item = Index>) -> Self {
         let (mut runs, mut norms, mut highest) = (Vec::new(), Vec::new(), vec![0; variables]);
+        let degrees = spectra.degrees();
         for end in ends {
             let degree = hermite::degree(&end[1..]);
             let Some(last) = spectra.degree().checked_sub(degree).map(|room| room.min(end[0])) else { continue };
-            let (start, mut norm) = (norms.len(), hermite::log_multinomial(end[1..].iter().copied()).exp());
-            for first in 0..=last {
-                norms.push(norm);
-                norm *= ((degree + first + 1) as f64 / (first + 1) as f64).sqrt();
-            }
             let factors: Vec<_> = end.iter().copied().enumerate().skip(1).filter(|&(_, n)| n > 0).collect();
             factors.iter().chain([&(0, last)]).for_each(|&(variable, n)| highest[variable] = n.max(highest[variable]));
-            runs.push(Run { factors, degree, terms: start..norms.len() });
+            let (mut norm, mut step) = (hermite::log_multinomial(end[1..].iter().copied()).exp(), 0);
+            for first in 0..=last {
+                if let Some(place) = degrees.place(degree + first) {
+                    let now = if place < LOW { 1 } else { degrees.step };
+                    if std::mem::replace(&mut step, now) != now {
+                        runs.push(Run {
+                            factors: factors.clone(),
+                            first,
+                            place,
+                            step,
+                            terms: norms.len()..norms.len(),
+                        });
+                    }
+                    norms.push(norm / degrees.kept[place].root);
+                    runs.last_mut().into_iter().for_each(|run| run.terms.end += 1);
+                }
+                norm *= ((degree + first + 1) as f64 / (first + 1) as f64).sqrt();
+            }
         }
         Self { spectra, alpha, runs, norms, highest }
     }
@@ -86,8 +111,8 @@ impl Expansion {
         for run in &self.runs {
             let mut index = vec![0; self.highest.len()];
             run.factors.iter().for_each(|&(variable, n)| index[variable] = n);
-            for first in 0..run.terms.len() {
-                index[0] = first;
+            for term in 0..run.terms.len() {
+                index[0] = run.first + term * run.step;
                 visit(&index);
             }
         }
@@ -96,7 +121,7 @@ impl Expansion {
     /// Σ coefficient·Π values[variable][exponent] over the terms, where each variable's first value is 1.
     pub fn contract(&self, coefficients: &[f64], values: &[Vec<f64>]) -> f64 {
         let along = |run: &Run| {
-            ArrayView1::from(&coefficients[run.terms.clone()]).dot(&ArrayView1::from(&values[0][..run.terms.len()]))
+            coefficients[run.terms.clone()].iter().zip(run.pick(&values[0])).map(|(c, value)| c * value).sum::<f64>()
         };
         self.runs
             .iter()
@@ -173,11 +198,11 @@ impl Expansion {
     fn add_tile(&self, tile: &Tile, mass: Lanes, scratch: &mut Scratch, sums: &mut [[f64; 4]]) {
         self.raise(tile, &mut scratch.powers);
         for run in &self.runs {
-            let mut rest = mass * tile.a;
+            let mut rest = mass * tile.a * tile.length;
             for &(variable, n) in &run.factors {
                 rest = rest * scratch.powers[variable][n];
             }
-            let terms = scratch.powers[0].iter().zip(&tile.value[run.degree..]);
+            let terms = run.pick(&scratch.powers[0]).zip(&tile.values()[run.place..]);
             for (sum, (&power, &value)) in sums[run.terms.clone()].iter_mut().zip(terms) {
                 (power * rest).add_dot(value, sum);
             }
@@ -186,28 +211,27 @@ impl Expansion {
 
     #[inline(always)]
     fn tile_force(&self, tile: &Tile, scaled: &[f64], scratch: &mut Scratch) -> Vec<Lanes> {
-        let Scratch { powers, weights, polynomials } = scratch;
+        let Scratch { powers, polynomials } = scratch;
         self.raise(tile, powers);
-        self.spectra.gradient_weights(tile, weights);
         polynomials.clear();
-        polynomials.resize(weights.len(), Lanes::zero());
-        let mut force = vec![Lanes::zero(); W + tile.unit.len()];
+        (0..self.spectra.degrees().kept.len()).for_each(|_| polynomials.push(Lanes::zero()));
+        let mut force = Lanes::zeros(W + tile.unit.len());
         let inverse = powers[0].get(1).map_or(Lanes::zero(), |&x| Lanes::splat(1.0) / x);
         for run in &self.runs {
-            let (scaled, weights) = (&scaled[run.terms.clone()], &weights[run.degree..]);
+            let (scaled, weights) = (&scaled[run.terms.clone()], &tile.slopes[run.place..]);
             let (mut rest, mut weighted, mut derivative) = (Lanes::splat(1.0), Lanes::zero(), Lanes::zero());
             for &(variable, n) in &run.factors {
                 rest = rest * powers[variable][n];
             }
-            // From the top down, summing the partial sums gives Σ exponent·term.
-            let terms = scaled.iter().zip(&powers[0][..scaled.len()]).zip(&weights[..scaled.len()]);
-            for (((&c, &power), &weight), sum) in terms.zip(&mut polynomials[run.degree..][..scaled.len()]).rev() {
+            // From the top down, summing the partial sums gives Σ place·term.
+            let terms = scaled.iter().zip(run.pick(&powers[0])).zip(&weights[..scaled.len()]);
+            for (((&c, &power), &weight), sum) in terms.zip(&mut polynomials[run.place..][..scaled.len()]).rev() {
                 let term = power * c;
                 derivative += weighted;
                 sum.add_product(term, rest);
                 weighted.add_product(term, weight);
             }
-            force[W].add_product(derivative * inverse, rest);
+            force[W].add_product((derivative * run.step as f64 + weighted * run.first as f64) * inverse, rest);
             for &(differentiated, exponent) in &run.factors {
                 let mut product = weighted;
                 for &(variable, n) in &run.factors {

@@ -4,10 +4,14 @@
 //! Σ cₙ·Tₙ(ŵ), for homogeneous polynomials Tₙ that the potentials here compute in their own ways.
 
 mod analysis;
+mod closed;
+mod degrees;
 mod expansion;
 mod kernel;
+mod mehler;
 mod moments;
 mod pairwise;
+mod profile;
 mod projection;
 mod spectrum;
 

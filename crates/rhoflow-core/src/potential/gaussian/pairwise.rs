@@ -80,10 +80,11 @@ impl Potential for Pairwise {
     fn force(&self, cloud: CloudView, points: Option<ArrayView2<f64>>) -> Array2<f64> {
         let own = self.kernel.sources(cloud, -self.alpha, self.cosine.as_ref());
         let theta = points.map_or(cloud.theta.reborrow(), ArrayView2::reborrow);
-        match &self.goal {
-            Goal::Teacher(teacher) => self.kernel.force(theta, self.alpha, &[&own, teacher]),
-            Goal::Expanded(target) => self.kernel.force(theta, self.alpha, &[&own]) + target.force(theta),
-        }
+        let target = match &self.goal {
+            Goal::Teacher(teacher) => self.kernel.force(theta, self.alpha, teacher, false),
+            Goal::Expanded(target) => target.force(theta),
+        };
+        self.kernel.force(theta, self.alpha, &own, points.is_none() && self.cosine.is_none()) + target
     }
 
     fn surcharge(&self) -> f64 {

@@ -4,11 +4,12 @@ use super::{Expansion, Kernel, Spectra};
 use crate::model::{Link, Target, Teacher};
 use crate::numerics::hermite::{self, Index};
 use crate::numerics::law::Law;
+use crate::numerics::memo::Memo;
 use crate::numerics::rule::Rule;
 use crate::potential::kinks::Kinks;
 use ndarray::Array2;
-use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 /// The degree at which the rule is tested. What the target needs of a rule does not depend on it.
 const TEST_DEGREE: usize = 8;
@@ -26,7 +27,7 @@ pub struct Projection {
     teacher_energy: Option<f64>,
     level: i32,
     error: f64,
-    known: Mutex<HashMap<usize, Arc<Coefficients>>>,
+    known: Memo<usize, Arc<Coefficients>>,
 }
 
 pub struct Coefficients {
@@ -64,7 +65,7 @@ impl Projection {
             teacher_energy,
             level: 0,
             error: 0.0,
-            known: Mutex::default(),
+            known: Memo::default(),
         };
         if teacher_energy.is_some() {
             return Some(this);
@@ -87,7 +88,7 @@ impl Projection {
                     energy: if fine.energy > 1.25 * coarse.energy { f64::INFINITY } else { fine.energy },
                     ..fine
                 };
-                this.known.get_mut().expect("no holder panics").insert(degree, Arc::new(fine));
+                this.known.get(&degree, || Arc::new(fine));
                 return Some(this);
             }
             coarse = fine;
@@ -97,6 +98,11 @@ impl Projection {
     /// The error that the rule may cause in a risk, as a fraction of E y².
     pub fn error(&self) -> f64 {
         self.error
+    }
+
+    /// The standard deviation of the label noise.
+    pub fn noise(&self) -> f64 {
+        self.noise
     }
 
     fn is_polynomial(&self) -> bool {
@@ -130,13 +136,7 @@ impl Projection {
 
     pub fn up_to(&self, degree: usize) -> Arc<Coefficients> {
         let degree = self.degree().map_or(degree, |exact| exact.min(degree));
-        let known = || self.known.lock().expect("no holder panics");
-        let found = known().get(&degree).cloned();
-        found.unwrap_or_else(|| {
-            let coefficients = Arc::new(self.compute(degree));
-            known().insert(degree, coefficients.clone());
-            coefficients
-        })
+        self.known.get(&degree, || Arc::new(self.compute(degree)))
     }
 
     /// The bandwidth and the reach at a level.

@@ -1,10 +1,13 @@
 //! The Hermite coefficients of each neuron, and the force on it from the polynomials Tₙ of a residual.
 
 use super::analysis::{Analyses, Analysis};
+use super::degrees::Degrees;
+use super::profile::Profile;
 use crate::model::{A, Activation, B, Knot, W};
+use crate::numerics::chebyshev::{Fits, Span};
 use crate::numerics::elementary::{at_least, at_most, normal_tail};
 use crate::numerics::expr::Evaluator;
-use crate::numerics::lanes::{LANES, Lanes};
+use crate::numerics::lanes::{LANES, Lanes, keep_lanes};
 use crate::numerics::parallel::tiles;
 use crate::numerics::product::add_product;
 use crate::numerics::real::vectorized;
@@ -17,24 +20,32 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 #[derive(Clone)]
 pub struct Spectra {
     activation: Activation,
-    degree: usize,
+    degrees: Degrees,
     analyses: Analyses,
+    profiles: Arc<Fits<Option<Profile>>>,
     extra_nodes: Arc<AtomicUsize>,
     /// √n and 1/√n.
     roots: Vec<(f64, f64)>,
 }
 
-/// Sixteen neurons, expanded.
+/// Sixteen neurons, expanded: cₙ = E σ(b + ωg)·hₙ(g), and eₙ is the same for σ′.
 pub struct Tile {
     pub a: Lanes,
     /// ω.
     pub length: Lanes,
     /// ŵ, which is 0 where w is.
     pub unit: Vec<Lanes>,
-    /// cₙ = E σ(b + ωg)·hₙ(g).
-    pub value: Vec<Lanes>,
-    /// eₙ = E σ′(b + ωg)·hₙ(g), to one degree more.
-    pub slope: Vec<Lanes>,
+    /// eₙ₋₁ for each degree n, to two degrees more; c₀/ω stands for e₋₁.
+    pub slopes: Vec<Lanes>,
+    /// νₙ·cₙ/ω, if σ jumps. Otherwise these are the slopes, as integrating by parts shows.
+    values: Option<Vec<Lanes>>,
+}
+
+/// The memory of one thread.
+#[derive(Default)]
+struct Scratch<'a> {
+    evaluator: Option<Evaluator<'a, f64>>,
+    column: Vec<Lanes>,
 }
 
 impl Spectra {
@@ -44,15 +55,40 @@ impl Spectra {
         let roots = (0..degree + 3).map(|n| (n as f64).sqrt()).map(|root| (root, root.max(1.0).recip())).collect();
         Self {
             activation: activation.clone(),
-            degree,
+            degrees: Degrees::new(degree, None),
             analyses: Analyses::new(degree + 1, precision),
+            profiles: Arc::default(),
             extra_nodes: Arc::default(),
             roots,
         }
     }
 
+    /// For neurons whose b stays at 0. The force on it is then not computed in full.
+    pub fn without_bias(self) -> Self {
+        let parity = self.activation.shape().parity;
+        self.with_parity(parity)
+    }
+
+    /// With only the degrees at which it meets the neurons of `other`.
+    pub fn at_degrees_of(self, other: &Self) -> Self {
+        self.with_parity(other.activation.shape().parity.filter(|_| other.degrees.step > 1))
+    }
+
+    fn with_parity(self, parity: Option<usize>) -> Self {
+        Self { degrees: Degrees::new(self.degree(), parity), profiles: Arc::default(), ..self }
+    }
+
+    /// The same with its own count of work, and with the rules that it has found so far.
+    pub fn anew(&self) -> Self {
+        Self { extra_nodes: Arc::default(), ..self.clone() }
+    }
+
     pub fn degree(&self) -> usize {
-        self.degree
+        self.degrees.highest
+    }
+
+    pub(super) fn degrees(&self) -> &Degrees {
+        &self.degrees
     }
 
     pub fn activation(&self) -> &Activation {
@@ -60,87 +96,124 @@ impl Spectra {
     }
 
     fn usual_nodes(&self) -> usize {
-        if self.activation.quadratic_remainder().is_some() { 0 } else { 30 + 2 * self.degree.isqrt() }
+        if self.activation.quadratic_remainder().is_some() { 0 } else { 30 + 2 * self.degree().isqrt() }
     }
 
     /// The work of all nodes so far beyond the usual number.
     pub fn surcharge(&self) -> f64 {
-        self.extra_nodes.load(Ordering::Relaxed) as f64 * (self.activation.tape().work() + self.degree as f64)
+        self.extra_nodes.load(Ordering::Relaxed) as f64 * (self.activation.tape().work() + self.degree() as f64)
     }
 
     /// The work of one neuron of a usual length.
     pub fn work(&self) -> f64 {
-        let (terms, knots) = (self.degree as f64 + 2.0, self.activation.knots().len() as f64);
+        let (terms, knots) = (self.degree() as f64 + 2.0, self.activation.knots().len() as f64);
         self.usual_nodes() as f64 * (self.activation.tape().work() + terms) + (20.0 + 12.0 * knots) * terms + 200.0
     }
 
     /// The tiles of the columns `range` of `theta`, one at a time.
     pub fn tiles(&self, theta: ArrayView2<f64>, range: Range<usize>) -> impl Iterator<Item = (Range<usize>, Tile)> {
-        let mut evaluator = self.activation.tape().evaluator();
-        let mut scratch = Vec::new();
+        let mut scratch = Scratch::default();
         tiles(range, LANES).map(move |columns| {
-            let neurons = Lanes::load_columns(theta, &columns);
-            (columns, vectorized!(self.expand(neurons, &mut evaluator, &mut scratch)))
+            let mut tile = Tile::bare(theta, &columns);
+            let (b, length) = (Lanes::load(theta.row(B), &columns), tile.length);
+            vectorized!(match self.profile(b, &length.0[..columns.len()]) {
+                Some((span, profile)) => tile.slopes = profile.at(span, length, &mut scratch.column),
+                None => {
+                    let longest = length.0.into_iter().fold(0.0, f64::max);
+                    (tile.slopes, tile.values) = self.integrate(b, length, longest, &mut scratch, &self.extra_nodes);
+                }
+            });
+            (columns, tile)
         })
     }
 
-    #[inline(always)]
-    fn expand(&self, mut neurons: Vec<Lanes>, evaluator: &mut Evaluator<f64>, scratch: &mut Vec<Lanes>) -> Tile {
-        let (a, b) = (neurons[A], neurons[B]);
-        neurons.drain(..W);
-        let mut square = Lanes::zero();
-        for &w in &neurons {
-            square.add_product(w, w);
-        }
-        let length = square.map(|square: f64| at_least(square, 1e-300).sqrt());
-        let inverse = Lanes::splat(1.0) / length;
-        for w in &mut neurons {
-            *w = *w * inverse;
-        }
-        let (value, slope) = (vec![Lanes::zero(); self.degree + 1], vec![Lanes::zero(); self.degree + 2]);
-        let mut tile = Tile { a, length, unit: neurons, value, slope };
-        self.add_remainder(&mut tile, b, evaluator, scratch);
-        for knot in self.activation.knots() {
-            self.add_knot(&mut tile, b, knot);
-        }
-        // Integrating by parts, cₙ = ω·eₙ₋₁/√n, apart from the jumps.
-        for n in 1..=self.degree {
-            tile.value[n].add_product(tile.slope[n - 1], length * self.roots[n].1);
-        }
-        tile
+    fn has_jumps(&self) -> bool {
+        self.activation.knots().iter().any(|knot| knot.jumps[0] != 0.0)
     }
 
+    /// The profile of neurons without bias. A low degree in closed form needs none.
     #[inline(always)]
-    fn add_remainder(&self, tile: &mut Tile, b: Lanes, evaluator: &mut Evaluator<f64>, scratch: &mut Vec<Lanes>) {
-        if let Some([c0, c1, c2]) = self.activation.quadratic_remainder() {
-            tile.value[0] = (b * b + tile.length * tile.length) * (0.5 * c2) + b * c1 + c0;
-            (tile.slope[0], tile.slope[1]) = (b * c2 + c1, tile.length * c2);
-            return;
-        }
-        let Analysis { rule, matrix } =
-            self.analyses.for_length(&self.activation, tile.length.0.into_iter().fold(0.0, f64::max));
-        if rule.count() > self.usual_nodes() {
-            self.extra_nodes.fetch_add(LANES * (rule.count() - self.usual_nodes()), Ordering::Relaxed);
-        }
-        scratch.resize(2 * rule.count(), Lanes::zero());
-        let (values, slopes) = scratch.split_at_mut(rule.count());
-        for (u, &g) in values.iter_mut().zip(&rule.nodes) {
-            *u = tile.length * g + b;
-        }
-        evaluator.apply(values, slopes);
-        for (node, (g, weight)) in rule.iter().enumerate() {
+    fn profile(&self, b: Lanes, lengths: &[f64]) -> Option<(Span, &Profile)> {
+        let is_dear = self.activation.degree().is_none() && (self.usual_nodes() > 0 || self.degree() > 8);
+        (is_dear && !self.has_jumps() && b.all_below(f64::MIN_POSITIVE)).then_some(())?;
+        let (span, profile) = self.profiles.covering(lengths, |span| {
+            // Whoever comes first makes the profile, so its work counts for nobody.
+            let at = |length| {
+                self.integrate(Lanes::zero(), length, span.high, &mut Scratch::default(), &AtomicUsize::new(0))
+            };
+            Profile::new(span.nodes().map(|length| at(length).0), self.analyses.precision)
+        })?;
+        Some((*span, profile.as_ref()?))
+    }
+
+    /// A tile's slopes and values, by a rule for the `longest` neuron, whose nodes beyond the usual ones count as `extra`.
+    fn integrate<'a>(
+        &'a self,
+        b: Lanes,
+        length: Lanes,
+        longest: f64,
+        scratch: &mut Scratch<'a>,
+        extra: &AtomicUsize,
+    ) -> (Vec<Lanes>, Option<Vec<Lanes>>) {
+        vectorized!({
+            // At every degree: c₀ and eₙ₋₁, and what jumps add to νₙ·cₙ.
+            let mut slopes = Lanes::zeros(self.degree() + 3);
+            let mut jumps = Lanes::zeros(if self.has_jumps() { slopes.len() } else { 0 });
             for knot in self.activation.knots() {
-                knot.subtract(tile.length * g + b, &mut values[node], &mut slopes[node]);
+                self.add_knot((b, length), knot, &mut slopes, &mut jumps);
             }
-            tile.value[0].add_product(values[node], weight);
+            let nodes = self.add_remainder((b, length), longest, &mut slopes, scratch);
+            if nodes > self.usual_nodes() {
+                extra.fetch_add(LANES * (nodes - self.usual_nodes()), Ordering::Relaxed);
+            }
+            slopes[0] = slopes[0] / length;
+            for (jump, &slope) in jumps.iter_mut().zip(&slopes) {
+                *jump = *jump / length + slope;
+            }
+            (self.degrees.select(slopes), self.has_jumps().then(|| self.degrees.select(jumps)))
+        })
+    }
+
+    /// Returns the number of nodes that it took.
+    #[inline(always)]
+    fn add_remainder<'a>(
+        &'a self,
+        (b, length): (Lanes, Lanes),
+        longest: f64,
+        slopes: &mut [Lanes],
+        scratch: &mut Scratch<'a>,
+    ) -> usize {
+        if let Some([c0, c1, c2]) = self.activation.quadratic_remainder() {
+            slopes[0] += (b * b + length * length) * (0.5 * c2) + b * c1 + c0;
+            slopes[1] += b * c2 + c1;
+            slopes[2] += length * c2;
+            return 0;
         }
-        add_product(matrix, rule.count(), slopes, &mut tile.slope);
+        let Analysis { rule, matrix } = self.analyses.for_length(&self.activation, longest);
+        let (at_nodes, mut mean) = (&mut scratch.column, Lanes::zero());
+        at_nodes.resize(rule.count(), Lanes::zero());
+        scratch.evaluator.get_or_insert_with(|| self.activation.tape().evaluator()).map(
+            rule.count(),
+            #[inline(always)]
+            |node| length * rule.nodes[node] + b,
+            #[inline(always)]
+            |node, mut value, mut slope| {
+                for knot in self.activation.knots() {
+                    knot.subtract(length * rule.nodes[node] + b, &mut value, &mut slope);
+                }
+                mean.add_product(value, rule.weights[node]);
+                at_nodes[node] = slope;
+            },
+        );
+        slopes[0] += mean;
+        add_product(matrix, rule.count(), at_nodes, &mut slopes[1..]);
+        rule.count()
     }
 
     /// A step at g = τ has the coefficients P(g > τ) and hₙ₋₁(τ)·φ(τ)/√n; each integral shifts them by a degree.
     #[inline(always)]
-    fn add_knot(&self, tile: &mut Tile, b: Lanes, knot: &Knot) {
-        let ([jump, ramp, bend], length, past) = (knot.jumps, tile.length, b - knot.at);
+    fn add_knot(&self, (b, length): (Lanes, Lanes), knot: &Knot, slopes: &mut [Lanes], jumps: &mut [Lanes]) {
+        let ([jump, ramp, bend], past) = (knot.jumps, b - knot.at);
         // The offset puts a neuron with w = 0 that sits on the knot to its left, as in SGD.
         let tau = ((-past + 1e-140) / length).map(|tau| at_most(at_least(tau, -30.0), 30.0));
         let mut step = tau.map(
@@ -155,45 +228,64 @@ impl Spectra {
             ),
         );
         let mut integral = length * current + past * step;
-        tile.value[0] += step * jump + integral * ramp + (length * length * step + past * integral) * (0.5 * bend);
-        for n in 0..tile.slope.len() {
-            tile.slope[n].add_product(step, ramp);
+        slopes[0] += step * jump + integral * ramp + (length * length * step + past * integral) * (0.5 * bend);
+        for (n, slope) in slopes[1..].iter_mut().enumerate() {
+            slope.add_product(step, ramp);
             if bend != 0.0 {
-                tile.slope[n].add_product(integral, bend);
+                slope.add_product(integral, bend);
                 integral = length * step * self.roots[n + 1].1;
+            }
+            if jump != 0.0 {
+                jumps[n + 1].add_product(current, jump);
             }
             step = current * self.roots[n + 1].1;
             (previous, current) = (current, (tau * current - previous * self.roots[n].0) * self.roots[n + 1].1);
-            if jump != 0.0 && n < self.degree {
-                tile.value[n + 1].add_product(step, jump);
-            }
         }
     }
 
-    /// eₙ₋₁/√n, the weight of ∇Tₙ in the force, for each n.
-    #[inline(always)]
-    pub fn gradient_weights(&self, tile: &Tile, weights: &mut Vec<Lanes>) {
-        weights.clear();
-        weights.push(Lanes::zero());
-        for n in 1..=self.degree {
-            weights.push(tile.slope[n - 1] * self.roots[n].1);
-        }
-    }
-
-    /// (Σ cₙTₙ, Σ eₙTₙ, Σ √(n+1)·eₙ₊₁Tₙ): the overlap with σ, that with σ′, and the force along ŵ.
+    /// (Σ cₙTₙ, Σ eₙTₙ, Σ √(n+1)·eₙ₊₁Tₙ), from each Tₙ/νₙ: the overlap with σ, that with σ′, and the force along ŵ.
     #[inline(always)]
     pub fn overlaps(&self, tile: &Tile, polynomials: &[Lanes]) -> [Lanes; 3] {
         let mut sums = [Lanes::zero(); 3];
-        for (n, &t) in polynomials.iter().enumerate() {
-            sums[0].add_product(tile.value[n], t);
-            sums[1].add_product(tile.slope[n], t);
-            sums[2].add_product(tile.slope[n + 1], t * self.roots[n + 1].0);
+        for ((&t, &value), degree) in polynomials.iter().zip(tile.values()).zip(&self.degrees.kept) {
+            let [(next, in_bias), (second, along)] = degree.above;
+            sums[0].add_product(value, t);
+            if self.degrees.step == 1 {
+                sums[1].add_product(tile.slopes[next], t * in_bias);
+            }
+            sums[2].add_product(tile.slopes[second], t * along);
+            keep_lanes();
         }
-        sums
+        [sums[0] * tile.length, sums[1], sums[2]]
     }
 }
 
 impl Tile {
+    /// These `columns` of `theta`, without their coefficients.
+    pub fn bare(theta: ArrayView2<f64>, columns: &Range<usize>) -> Self {
+        vectorized!({
+            let (mut unit, mut square) = (Vec::with_capacity(theta.nrows() - W), Lanes::zero());
+            for row in W..theta.nrows() {
+                let w = Lanes::load(theta.row(row), columns);
+                square.add_product(w, w);
+                unit.push(w);
+            }
+            let length = square.map(|square: f64| at_least(square, 1e-300).sqrt());
+            let inverse = Lanes::splat(1.0) / length;
+            for w in &mut unit {
+                *w = *w * inverse;
+                keep_lanes();
+            }
+            Self { a: Lanes::load(theta.row(A), columns), length, unit, slopes: Vec::new(), values: None }
+        })
+    }
+
+    /// νₙ·cₙ/ω for each degree.
+    #[inline(always)]
+    pub fn values(&self) -> &[Lanes] {
+        self.values.as_ref().unwrap_or(&self.slopes)
+    }
+
     /// Completes G = α·(overlap, a·overlap′, a·(radial·ŵ + gradient)), where `force` holds the gradient in its rows of w.
     #[inline(always)]
     pub fn finish_force(&self, alpha: f64, [value, slope, radial]: [Lanes; 3], force: &mut [Lanes]) {

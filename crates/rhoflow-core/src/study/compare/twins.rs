@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 pub struct Twins<'a> {
     pub limit: &'a Solved<'a>,
-    pub path: Path<'a>,
+    pub path: Path<'a, 'a>,
     /// The network at the start, whose directions tracers keep.
     start: &'a Cloud,
     /// How neurons reduce, if the limit's particles are reduced.

@@ -1,18 +1,20 @@
 //! Picks the space, the particles and the potential for a problem, or refuses it.
 
+mod accuracy;
 mod layout;
 mod scheme;
 mod solver;
 mod start;
 mod summary;
 
-pub use scheme::{Accuracy, Scheme};
+pub use accuracy::Accuracy;
+pub use scheme::Scheme;
 pub use solver::{Solver, check_temperature};
 pub use summary::{Summary, modest_rule};
 
 use super::refine::{Axis, Levels};
 use crate::Refusal;
-use crate::model::{Cloud, Data, Dim, Init, Inputs, LimitData, Network, Population, Problem, Source, Space, W};
+use crate::model::{Cloud, Data, Dim, Init, Inputs, LimitData, Method, Network, Population, Problem, Source, Space, W};
 use crate::numerics::linalg::orthonormal_rows;
 use crate::potential::Potential;
 use ndarray::{Array2, Axis as Along, s};
@@ -113,7 +115,9 @@ impl<'a> Plan<'a> {
         {
             notes.push("Approximation: the coordinates that the target ignores are taken to be Gaussian, which is exact only at dim = inf.".to_owned());
         }
-        let scheme = Scheme::reduced(problem, &summary, population.clone());
+        let moves_particles = problem.dynamics.temperature.is_none() && problem.solver.method != Method::Grid;
+        let are_few = moves_particles && start.law().is_some_and(|law| law.is_curve() && law.atoms() <= 4);
+        let scheme = Scheme::reduced(problem, &summary, population.clone(), are_few);
         Ok(Self {
             notes,
             population: Some(population),
@@ -124,7 +128,8 @@ impl<'a> Plan<'a> {
     fn network(problem: &'a Problem, population: Option<&Population>, mut neurons: Cloud) -> Result<Self, Refusal> {
         let summary = Summary::new(problem, population)?;
         let (space, dim) = (problem.space(), neurons.w().nrows());
-        let mut scheme = Scheme::full(problem, &summary, population);
+        let mut scheme =
+            Scheme::full(problem, &summary, population).aimed_at(problem.solver.tolerance.unwrap_or(TOLERANCE));
         let mut coordinates = Coordinates::Full;
         if scheme.is_rotation_invariant()
             && problem.dynamics.temperature.is_none()

@@ -7,7 +7,7 @@ use crate::model::{Method, Problem};
 use crate::solver::grid::Grid;
 use crate::solver::langevin::Langevin;
 use crate::solver::particles::Particles;
-use crate::solver::path::Path;
+use crate::solver::path::{Path, Stepper};
 use crate::study::SECOND;
 use crate::study::refine::{Axis, Levels};
 use crate::{Monitor, Refusal, Unwatched};
@@ -15,6 +15,8 @@ use ndarray::ArrayView2;
 
 /// The default tolerance on a grid of one or two axes.
 const GRID_TOLERANCE: f64 = 1e-3;
+/// The largest relative error in a step of a smooth flow.
+const LOOSEST_STEP: f64 = 3e-4;
 
 #[derive(Clone)]
 pub enum Solver {
@@ -38,7 +40,7 @@ pub fn check_temperature(problem: &Problem) -> Result<(), Refusal> {
     }
 }
 
-impl Plan<'_> {
+impl<'a> Plan<'a> {
     /// The plan of a limit, on a grid if it is asked for, or if there is a temperature and few enough variables.
     pub(super) fn with_limit_solver(mut self) -> Result<Self, Refusal> {
         let (problem, noisy) = (self.problem, self.problem.dynamics.temperature.is_some());
@@ -98,9 +100,20 @@ impl Plan<'_> {
 
     fn time_tolerance(&self, levels: &Levels) -> f64 {
         // Where the force jumps, each neuron's step has a large error of its own, which the risk averages away.
-        let first =
-            if self.scheme.has_jumps() { (3.0 * self.tolerance).min(1e-2) } else { (0.1 * self.tolerance).min(3e-4) };
+        // Elsewhere a step's estimate is that of the lower order, and far above its error.
+        let first = if self.scheme.has_jumps() {
+            (3.0 * self.tolerance).min(1e-2)
+        } else {
+            (15.0 * self.tolerance).min(LOOSEST_STEP)
+        };
         first.max(1e-13) * 0.125f64.powi(levels.of(Axis::Time))
+    }
+
+    /// The levels with the longest time steps, if they are below 0. On a coarse rule of inputs a neuron's kink can slide
+    /// along a node, which short steps would follow for ever.
+    pub fn loosest_steps(&self) -> Option<Levels> {
+        let level = (self.time_tolerance(&Levels::default()) / LOOSEST_STEP).log(8.0).round() as i32;
+        (level < 0 && matches!(self.solver, Solver::Particles)).then(|| Levels::default().with(Axis::Time, level))
     }
 
     /// The potential and the particles at these levels. For a grid they are a sample of its start.
@@ -110,19 +123,25 @@ impl Plan<'_> {
             start: self.start.cloud(levels, self.accuracy()),
             tolerance: self.time_tolerance(levels),
             precision: (30.0 * self.scheme.error()).clamp(1e-10, 1e-4),
+            has_jumps: self.scheme.has_jumps(),
         }
     }
 
-    /// The solution at these levels up to time `end`, within a `budget` of work. Only particles without noise carry `tracers`.
-    pub fn path<'p>(
-        &'p self,
+    /// The solution at these levels up to time `end`, within a `budget` of work.
+    pub fn path<'m>(
+        &self,
         levels: &Levels,
         tracers: Option<ArrayView2<f64>>,
         (end, budget): (f64, f64),
-        monitor: &'p dyn Monitor,
-    ) -> Path<'p> {
+        monitor: &'m dyn Monitor,
+    ) -> Path<'a, 'm> {
+        Path { stepper: self.stepper(levels, tracers, end), clock: &self.problem.dynamics.clock, monitor, budget }
+    }
+
+    /// Only particles without noise carry `tracers`.
+    pub fn stepper(&self, levels: &Levels, tracers: Option<ArrayView2<f64>>, end: f64) -> Box<dyn Stepper + 'a> {
         let (problem, dynamics) = (self.problem, &self.problem.dynamics);
-        let stepper = match &self.solver {
+        match &self.solver {
             Solver::Particles => self.particles(levels).stepper(dynamics, tracers, dynamics.clock.elapsed(end)),
             Solver::Grid(layout) => {
                 let (mesh, potential) = (layout.mesh(problem, levels), self.scheme.potential(levels, self.accuracy()));
@@ -158,8 +177,7 @@ impl Plan<'_> {
                 }
                 .stepper(start)
             }
-        };
-        Path { stepper, clock: &dynamics.clock, monitor, budget }
+        }
     }
 
     /// In words, the particles or the cells at some `levels`, and what the risk was refined to.

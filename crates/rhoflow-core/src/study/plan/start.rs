@@ -2,6 +2,7 @@
 
 use super::Accuracy;
 use crate::model::{A, Cloud, InitLaws, Population, W, WeightLaw};
+use crate::numerics::lanes::LANES;
 use crate::numerics::law::Law;
 use crate::numerics::random::sobol;
 use crate::numerics::rule::Rule;
@@ -98,12 +99,26 @@ impl StartLaw {
         self.variables.iter().filter(|(law, _)| !law.is_discrete() && first_nodes(law).0 > 2).count()
     }
 
+    /// Whether at most one variable is continuous.
+    pub fn is_curve(&self) -> bool {
+        self.variables.iter().filter(|(law, _)| !law.is_discrete()).count() <= 1
+    }
+
+    /// How many particles there are for each node of the continuous variables.
+    pub fn atoms(&self) -> usize {
+        let count = |(law, _): &(Law, f64)| if let Law::Atoms(values) = law { values.len() } else { 1 };
+        self.variables.iter().map(count).fold(1 + usize::from(self.paired), usize::saturating_mul)
+    }
+
     fn rules(&self, levels: &Levels, accuracy: Accuracy) -> impl Iterator<Item = Rule> {
-        // A handful of particles costs no less than sixteen, and their flow can be far rougher than the law's.
-        let alone = self.variables.iter().filter(|(law, _)| !law.is_discrete()).count() == 1;
+        // A handful of particles costs no less than a tile of them, and their flow can be far rougher than the law's.
+        let grain = self.is_curve().then(|| (LANES / self.atoms()).max(4).next_multiple_of(2));
         self.variables.iter().enumerate().map(move |(row, (law, _))| {
-            let (axis, (first, grain)) = (Axis::Start(row), first_nodes(law));
-            law.centred_rule(levels.count(axis, if alone { 10 } else { first }, grain), accuracy.reach(levels.of(axis)))
+            // Half of the nodes of an unbounded law go to its tails.
+            let tiles = if matches!(law, Law::Normal | Law::Chi(_)) { 2 } else { 1 };
+            let (axis, (first, grain)) =
+                (Axis::Start(row), grain.map_or_else(|| first_nodes(law), |grain| (tiles * LANES, grain)));
+            law.centred_rule(levels.count(axis, first, grain), accuracy.reach(levels.of(axis)))
         })
     }
 

@@ -43,8 +43,10 @@ impl Summary {
 /// A rule that gives means of the label to a few digits.
 pub fn modest_rule(population: &Population) -> InputRule {
     match (&population.source, population.space().relevant()) {
-        (Source::Mixture(_), _) => InputRule::quadrature(population, 1, 1, 8.0),
-        (Source::Labelled(Inputs::Hypercube, _), 0..=14) | (_, 0..=2) => InputRule::quadrature(population, 64, 1, 8.0),
+        (Source::Mixture(_), _) => InputRule::quadrature(population, (1, 8.0), (1, 8.0)),
+        (Source::Labelled(Inputs::Hypercube, _), 0..=14) | (_, 0..=2) => {
+            InputRule::quadrature(population, (64, 8.0), (1, 8.0))
+        }
         _ => InputRule::sampled(population, 1 << 14, 0),
     }
 }

@@ -1,5 +1,6 @@
-//! All that a run reports besides its risk, from one more pass over a single solution.
+//! All that a run reports besides its risk, from a single solution.
 
+use super::ladder::extrapolate;
 use super::residual::WeakResiduals;
 use super::{Solved, Stage, entropy};
 use crate::Monitor;
@@ -28,18 +29,31 @@ impl Solved<'_> {
         if self.plan.layout().is_some() {
             return self.on_grids(times, monitor);
         }
-        let mut run = self.pass(&self.refined.levels, times, monitor)?;
+        let mut run = match self.kept.as_ref().filter(|_| times.last() == Some(&self.end(times))) {
+            Some((levels, replay)) => {
+                let clock = &self.plan.problem.dynamics.clock;
+                self.read(Path { stepper: Box::new(replay), clock, monitor, budget: 0.0 }, levels, times)?
+            }
+            None => self.pass(&self.stage.described(&self.refined.levels), times, monitor)?,
+        };
         if self.stage == Stage::Limit && matches!(self.plan.solver, Solver::Particles) && monitor.wants_portraits() {
             self.portray(&mut run, monitor);
         }
         Ok(run)
     }
 
+    /// The time whose neurons the run keeps.
+    fn end(&self, times: &[f64]) -> f64 {
+        let (problem, last) = (self.plan.problem, times.last().copied().unwrap_or(0.0));
+        if self.stage == Stage::Flow && times.len() == problem.times.len() { problem.horizon } else { last }
+    }
+
     fn pass(&self, levels: &Levels, times: &[f64], monitor: &dyn Monitor) -> Result<Run, Stop> {
-        let (plan, problem) = (&self.plan, self.plan.problem);
-        let last = times.last().copied().unwrap_or(0.0);
-        let end = if self.stage == Stage::Flow && times.len() == problem.times.len() { problem.horizon } else { last };
-        let (mut path, mut run) = (self.path(levels, None, end, monitor), Run::default());
+        self.read(self.path(levels, None, self.end(times), monitor), levels, times)
+    }
+
+    fn read(&self, mut path: Path, levels: &Levels, times: &[f64]) -> Result<Run, Stop> {
+        let (plan, problem, mut run) = (&self.plan, self.plan.problem, Run::default());
         let start = path.at(0.0)?;
         let recorder = Recorder::new(
             problem,
@@ -82,7 +96,7 @@ impl Solved<'_> {
             run.notes
                 .push(format!("The classification error is counted on {} sampled inputs.", field.inputs().count()));
         }
-        self.close(run, path, (levels, end), densities)
+        self.close(run, path, (levels, self.end(times)), densities)
     }
 
     /// Adds what only the end of a pass knows.
@@ -154,7 +168,7 @@ impl Solved<'_> {
                 .map(|(fine, coarse)| (&mut fine.mean, &coarse.mean));
             means
                 .chain(fine.coefficients.values_mut().zip(coarse.coefficients.values()))
-                .for_each(|(fine, coarse): (&mut Curve, _)| super::extrapolate(fine, coarse));
+                .for_each(|(fine, coarse): (&mut Curve, _)| extrapolate(fine, coarse));
             fine.notes.push(format!("The density is within about {:.1}% of the law in L¹; `free_energy` and `weak_residual` are those of that grid.", 100.0 * error));
             return Ok(fine);
         }

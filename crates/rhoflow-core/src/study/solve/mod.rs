@@ -2,24 +2,28 @@
 
 mod describe;
 mod entropy;
+mod ladder;
 mod residual;
 
 use super::plan::{Coordinates, Plan};
 use super::record::restore_units;
-use super::refine::{Axis, Ladder, Levels, Refined, Solution, refine};
+use super::refine::{Axis, Levels, Refined, refine};
 use super::{EFFORT, SECOND};
 use crate::model::{Cloud, Problem, Samples};
 use crate::outcome::{Run, Status};
 use crate::potential::{Field, InputRule, Potential};
-use crate::solver::Stop;
 use crate::solver::path::Path;
+use crate::solver::replay::Replay;
 use crate::{Monitor, Refusal};
+use ladder::Watched;
 use ndarray::ArrayView2;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Instant;
 
 /// The tightest tolerance that sampled particles can hope to meet.
 const FINEST_SAMPLED: f64 = 2e-5;
+
+/// The share of the tolerance that two levels may both leave out, where they cut a series or place a step alike.
+const UNSEEN: f64 = 0.02;
 
 /// The law of the neurons at infinite width.
 pub fn limit(problem: &Problem, monitor: &dyn Monitor) -> Result<Run, Refusal> {
@@ -77,6 +81,18 @@ pub enum Stage {
     Flow,
 }
 
+impl Stage {
+    /// The levels to describe a run at. The weights are what a flow is for, and they feel the time steps more than the risk does.
+    fn described(self, levels: &Levels) -> Levels {
+        if self == Self::Flow { levels.with(Axis::Time, levels.of(Axis::Time).max(1)) } else { levels.clone() }
+    }
+
+    /// The most numbers that a solution keeps, in case it is the one to be described. A flow has few such solutions.
+    pub fn most_kept(self) -> usize {
+        if self == Self::Flow { 16_000_000 } else { 2_000_000 }
+    }
+}
+
 /// A plan, with the levels at which it meets its tolerance, or comes closest.
 pub struct Solved<'a> {
     pub plan: Plan<'a>,
@@ -84,63 +100,8 @@ pub struct Solved<'a> {
     /// Whether the plan is the alternative to the first choice.
     pub is_alternative: bool,
     stage: Stage,
-}
-
-struct Watched<'a> {
-    plan: &'a Plan<'a>,
-    monitor: &'a dyn Monitor,
-    stage: &'static str,
-    /// The progress shown, in thousandths; it never goes back.
-    shown: AtomicU32,
-}
-
-impl Ladder for Watched<'_> {
-    fn axes(&self) -> Vec<Axis> {
-        self.plan.axes()
-    }
-
-    fn cost(&self, levels: &Levels) -> Option<f64> {
-        self.plan.cost(levels)
-    }
-
-    fn progress(&self, done: f64) {
-        let done = (1000.0 * done) as u32;
-        self.monitor.progress(self.stage, f64::from(self.shown.fetch_max(done, Ordering::Relaxed).max(done)) / 1000.0);
-    }
-
-    fn solve(&self, levels: &Levels, budget: f64) -> Solution {
-        let mut solution = self.risks(levels, budget);
-        if self.plan.layout().is_some() && solution.stop.is_none() {
-            let coarse = self.risks(&levels.moved(Axis::Cells, -2), budget);
-            extrapolate(&mut solution.risk, &coarse.risk);
-            (solution.stop, solution.work) = (coarse.stop, solution.work + coarse.work);
-        }
-        solution
-    }
-}
-
-impl Watched<'_> {
-    fn risks(&self, levels: &Levels, budget: f64) -> Solution {
-        let times = &self.plan.problem.times;
-        let mut path = self.plan.path(levels, None, (times.last().copied().unwrap_or(0.0), budget), self.monitor);
-        let (mut risk, mut work) = (Vec::new(), 0.0);
-        let outcome = times.iter().try_for_each(|&t| {
-            self.progress(0.1 * risk.len() as f64 / times.len() as f64);
-            let moment = path.at(t)?;
-            let sources = moment.sources();
-            risk.push(
-                Some(path.potential().risk(sources.view())).filter(|risk| risk.is_finite()).ok_or(Stop::Diverged)?,
-            );
-            work += 0.4 * path.potential().work(sources.count(), sources.count());
-            Ok(())
-        });
-        Solution { risk, stop: outcome.err(), work: work + path.stepper.work() }
-    }
-}
-
-/// Richardson's step: takes away the second-order error of values from a grid, given those from one half as fine.
-fn extrapolate(fine: &mut [f64], coarse: &[f64]) {
-    fine.iter_mut().zip(coarse).for_each(|(fine, coarse)| *fine += (*fine - coarse) / 3.0);
+    /// A solution of the search that is as good as any that would be worth solving afresh.
+    kept: Option<(Levels, Replay<'a>)>,
 }
 
 impl<'a> Solved<'a> {
@@ -165,15 +126,15 @@ impl<'a> Solved<'a> {
 
     fn within(plan: Plan<'a>, budget: f64, stage: Stage, monitor: &dyn Monitor) -> Self {
         let scale = plan.summary.scale;
-        let (allowed, floor) = (plan.tolerance * scale, (plan.scheme.error() + 1e-15) * scale);
-        let name = if stage == Stage::Limit { "limit" } else { "flow" };
-        let watched = Watched { plan: &plan, monitor, stage: name, shown: AtomicU32::new(0) };
-        let mut refined = refine(&watched, (allowed - floor).max(0.5 * allowed.max(floor)), budget);
+        let (allowed, floor) =
+            (plan.tolerance * scale, (plan.scheme.error() + UNSEEN * plan.tolerance + 1e-15) * scale);
+        let watched = Watched::new(&plan, stage, monitor);
+        let (mut refined, kept) = refine(&watched, (allowed - floor).max(0.5 * allowed.max(floor)), budget);
         refined.error.iter_mut().for_each(|error| *error += floor);
         if refined.error.peak() > allowed {
             refined.status = refined.status.max(Status::Unconverged);
         }
-        Self { plan, refined, is_alternative: false, stage }
+        Self { plan, refined, is_alternative: false, stage, kept }
     }
 
     /// A limit that was refined earlier.
@@ -183,6 +144,7 @@ impl<'a> Solved<'a> {
             refined,
             is_alternative,
             stage: Stage::Limit,
+            kept: None,
         }
     }
 
@@ -201,7 +163,7 @@ impl<'a> Solved<'a> {
                 .unwrap_or(levels)
         };
         large
-            .chain([Axis::Time].into_iter().filter(|_| levels.of(Axis::Time) <= self.refined.levels.of(Axis::Time)))
+            .chain([Axis::Time].into_iter().filter(|_| levels.of(Axis::Time) <= self.refined.levels.of(Axis::Time) + 1))
             .fold(levels.clone(), raise)
     }
 
@@ -223,7 +185,7 @@ impl<'a> Solved<'a> {
         tracers: Option<ArrayView2<f64>>,
         end: f64,
         monitor: &'b dyn Monitor,
-    ) -> Path<'b> {
+    ) -> Path<'b, 'b> {
         self.plan.path(levels, tracers, (end, 2.0 * self.plan.problem.solver.effort.max(0.1) * EFFORT), monitor)
     }
 

@@ -1,0 +1,177 @@
+//! The kernels with a closed form, for neurons without bias. Each is size·size′·κ(x), where x = γγ′ρ.
+
+use super::kernel::{CHUNK, Sources};
+use super::spectrum::Tile;
+use crate::model::{Activation, Erf};
+use crate::numerics::elementary::{at_least, at_most};
+use crate::numerics::lanes::{LANES, Lanes};
+use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, tiles};
+use crate::numerics::product::add_transposed_product;
+use crate::numerics::real::vectorized;
+use elem_simd_math::f64x::u35::{acos, asin};
+use fearless_simd::{Simd, SimdBase};
+use std::f64::consts::{FRAC_2_PI, PI, SQRT_2, TAU};
+use std::ops::Range;
+
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// slope·u + jump·relu(u), whose size is ω, with γ = 1.
+    Hinge { slope: f64, jump: f64 },
+    /// Its size is 1, and γ² = 2(rate·ω)²/(1 + 2(rate·ω)²).
+    Erf(Erf),
+}
+
+/// κ for two forms.
+#[derive(Clone, Copy)]
+pub enum Pair {
+    /// linear·x + bent·(sin θ + (π − θ)·x), with x = cos θ.
+    ArcCosine { linear: f64, bent: f64 },
+    /// constant + bent·asin x.
+    ArcSine { constant: f64, bent: f64 },
+}
+
+impl Pair {
+    /// (κ, κ′).
+    #[inline(always)]
+    fn at<S: Simd>(self, simd: S, x: Lanes) -> (Lanes, Lanes) {
+        let x = x.map(|x| at_most(at_least(x, -1.0), 1.0));
+        let (mut angle, sine) = (x, x.map(|x| ((1.0 - x) * (1.0 + x)).sqrt()));
+        for part in angle.0.chunks_exact_mut(S::f64s::LEN) {
+            let x = S::f64s::from_slice(simd, part);
+            (if matches!(self, Self::ArcCosine { .. }) { acos(simd, x) } else { asin(simd, x) }).store_slice(part);
+        }
+        match self {
+            Self::ArcCosine { linear, bent } => {
+                let slope = (-angle + PI) * bent + linear;
+                (sine * bent + slope * x, slope)
+            }
+            Self::ArcSine { constant, bent } => (angle * bent + constant, sine.map(|sine| bent / at_least(sine, 1e-8))),
+        }
+    }
+}
+
+impl Form {
+    pub fn of(activation: &Activation) -> Option<Self> {
+        match (activation.quadratic_remainder(), activation.knots()) {
+            (Some([0.0, slope, _]), [knot]) if activation.is_ramps() && knot.at == 0.0 => {
+                Some(Self::Hinge { slope, jump: knot.jumps[1] })
+            }
+            _ => activation.shape().erf.map(Self::Erf),
+        }
+    }
+
+    pub fn with(self, other: Self) -> Option<Pair> {
+        match (self, other) {
+            (Self::Hinge { slope, jump }, Self::Hinge { slope: their_slope, jump: their_jump }) => {
+                let linear = slope * their_slope + 0.5 * (slope * their_jump + jump * their_slope);
+                Some(Pair::ArcCosine { linear, bent: jump * their_jump / TAU })
+            }
+            (Self::Erf(own), Self::Erf(other)) => {
+                Some(Pair::ArcSine { constant: own.offset * other.offset, bent: FRAC_2_PI * own.height * other.height })
+            }
+            _ => None,
+        }
+    }
+
+    fn with_sources(self, sources: &Sources) -> Pair {
+        sources.form.and_then(|theirs| self.with(theirs)).expect("the kernel is closed")
+    }
+
+    pub fn size(self, length: Lanes) -> Lanes {
+        if let Self::Hinge { .. } = self { length } else { Lanes::splat(1.0) }
+    }
+
+    /// γ.
+    pub fn shrink(self, length: Lanes) -> Lanes {
+        let Self::Erf(Erf { rate, .. }) = self else { return Lanes::splat(1.0) };
+        (length * (SQRT_2 * rate)).map(|x| x / (1.0 + x * x).sqrt())
+    }
+
+    /// Turns Σ weight·κ, and Σ weight·κ′·γ′ŵ′ in `gradient`, into a tile's overlaps and the rest of its force.
+    pub fn overlaps(self, tile: &Tile, sum: Lanes, gradient: Option<&mut [Lanes]>) -> [Lanes; 3] {
+        let (shrink, gradient) = (self.shrink(tile.length), gradient.unwrap_or_default());
+        let along = gradient.iter().zip(&tile.unit).fold(Lanes::zero(), |along, (&part, &unit)| along + part * unit);
+        if let Self::Hinge { .. } = self {
+            return [sum * tile.length, Lanes::zero(), sum - along];
+        }
+        let gain = shrink / tile.length;
+        gradient.iter_mut().for_each(|part| *part = *part * gain);
+        [sum, Lanes::zero(), -gain * shrink * shrink * along]
+    }
+
+    pub fn meet(
+        self,
+        tile: &Tile,
+        sources: &Sources,
+        range: Range<usize>,
+        mut gradient: Option<&mut [Lanes]>,
+    ) -> [Lanes; 3] {
+        let (pair, shrink, mut sum) = (self.with_sources(sources), self.shrink(tile.length), Lanes::zero());
+        sources.correlate(range, &tile.unit, gradient.as_deref_mut(), |chunk, rho| {
+            vectorized!(simd => for (rho, &weight) in rho.iter_mut().zip(&sources.series[chunk]) {
+                let (value, slope) = pair.at(simd, *rho * shrink);
+                sum.add_product(value, weight);
+                *rho = slope * weight;
+            });
+        });
+        self.overlaps(tile, sum, gradient)
+    }
+
+    /// The sums that [`overlaps`](Self::overlaps) takes, tile after tile, for the sources in their own field.
+    /// κ is symmetric, so two chunks meet once, and each gets its share.
+    pub fn among(self, sources: &Sources, work: f64) -> Vec<Lanes> {
+        let (pair, count, rows) = (self.with_sources(sources), sources.count(), sources.dim + 1);
+        let by_tile = ndarray::ArrayView2::from_shape((count, sources.dim), &sources.units)
+            .expect("a row for each")
+            .reversed_axes();
+        let units: Vec<Vec<Lanes>> =
+            tiles(0..count, LANES).map(|columns| Lanes::load_columns(by_tile, &columns)).collect();
+        let meetings: Vec<_> = tiles(0..count, CHUNK)
+            .flat_map(|own| tiles(own.start..count, CHUNK).map(move |other| (own.clone(), other)))
+            .collect();
+        // Each shard holds all the sums, so there are few.
+        let most = (count / 250).clamp(2, 16) as f64 * WORTH_A_THREAD;
+        let parts = map_shards(meetings.len(), 1, work.min(most), |shard| {
+            let (mut sums, mut mirror) =
+                (vec![Lanes::zero(); units.len() * rows], [[Lanes::zero(); CHUNK]; CHUNK / LANES]);
+            for (own, other) in &meetings[shard] {
+                let mut values = [[0.0; 4]; CHUNK];
+                for (columns, row) in tiles(own.clone(), LANES).zip((0..).step_by(LANES)) {
+                    let (sum, gradient) =
+                        sums[columns.start / LANES * rows..][..rows].split_first_mut().expect("a row for κ");
+                    let own_weights = Lanes::load(sources.series[..].into(), &columns);
+                    sources.correlate(other.clone(), &units[columns.start / LANES], Some(gradient), |chunk, x| {
+                        vectorized!(simd => for (index, (x, &weight)) in x.iter_mut().zip(&sources.series[chunk]).enumerate() {
+                            let (value, slope) = pair.at(simd, *x);
+                            sum.add_product(value, weight);
+                            *x = slope * weight;
+                            value.add_dot(own_weights, &mut values[index]);
+                            for (line, &factor) in mirror[index / LANES][row..][..LANES].iter_mut().zip(&std::hint::black_box(slope * own_weights).0) {
+                                line.0[index % LANES] = factor;
+                            }
+                        });
+                    });
+                }
+                let theirs = sums[other.start / LANES * rows..]
+                    .chunks_exact_mut(rows)
+                    .zip(&mirror)
+                    .zip(values.as_chunks::<LANES>().0);
+                for ((sums, mirror), values) in theirs.filter(|_| own != other) {
+                    sums[0] += Lanes::from_fn(|lane| values[lane].iter().sum());
+                    add_transposed_product(
+                        &sources.units[own.start * sources.dim..],
+                        sources.dim,
+                        &mirror[..own.len()],
+                        &mut sums[1..],
+                    );
+                }
+            }
+            sums
+        });
+        let add = |mut all: Vec<Lanes>, part: Vec<Lanes>| {
+            all.iter_mut().zip(part).for_each(|(sum, part)| *sum += part);
+            all
+        };
+        parts.into_iter().reduce(add).expect("there is always a shard")
+    }
+}

@@ -1,0 +1,46 @@
+//! A solution that is read again at the times at which it was first read, without being solved again.
+
+use super::Stop;
+use super::path::{Moment, Stepper};
+use crate::potential::Potential;
+use std::ops::Range;
+
+pub struct Replay<'a> {
+    /// At the end of its steps.
+    pub stepper: Box<dyn Stepper + 'a>,
+    /// With their times on the schedule's clock, in order.
+    pub moments: Vec<(f64, Moment)>,
+}
+
+impl Stepper for &Replay<'_> {
+    fn potential(&self) -> &dyn Potential {
+        self.stepper.potential()
+    }
+
+    fn elapsed(&self) -> f64 {
+        self.stepper.elapsed()
+    }
+
+    fn advance(&mut self) -> Result<(), Stop> {
+        Err(Stop::OutOfWork)
+    }
+
+    fn at(&self, elapsed: f64) -> Moment {
+        let index = self.moments.partition_point(|(kept, _)| *kept < elapsed);
+        let (_, moment) =
+            self.moments.get(index).filter(|(kept, _)| *kept == elapsed).expect("it was read at this time");
+        moment.clone()
+    }
+
+    fn work(&self) -> f64 {
+        0.0
+    }
+
+    fn describe(&self) -> &'static str {
+        self.stepper.describe()
+    }
+
+    fn is_confined(&self, rows: Range<usize>) -> bool {
+        self.stepper.is_confined(rows)
+    }
+}
