@@ -40,6 +40,25 @@ impl<T: Real> Lanes<T> {
         zeros
     }
 
+    /// Makes `column` this many copies of `value`.
+    #[inline(always)]
+    pub fn refill(column: &mut Vec<Self>, count: usize, value: Self) {
+        column.resize(count, Self::zero());
+        for slot in column {
+            *slot = value;
+            keep_lanes();
+        }
+    }
+
+    /// Multiplies each of `column` by this.
+    #[inline(always)]
+    pub fn scale(self, column: &mut [Self]) {
+        for entry in column {
+            *entry = *entry * self;
+            keep_lanes();
+        }
+    }
+
     /// Values `range` of `row`, and zeros after them.
     #[inline(always)]
     pub fn load(row: ArrayView1<f64>, range: &Range<usize>) -> Self {
@@ -118,6 +137,7 @@ impl<T: Real> Lanes<T> {
 }
 
 /// Stops the compiler from vectorising the enclosing loop across its turns, which is far slower than across the lanes.
+/// It does so only for AVX-512, where the sign is a `vgather` or `vscatter` in the profile.
 #[inline(always)]
 pub fn keep_lanes() {
     std::hint::black_box(());

@@ -137,7 +137,7 @@ impl<'a> Training<'a> {
         // One verdict cannot be interrupted, so it stays short.
         let judges = |budget: f64| Judges::new(problem, &self.summary, start.count(), budget.min(SECOND));
         let (iterate, run) = resumed.map(|saved| (saved.iterate, Run { arrays: saved.arrays, ..saved.run })).unzip();
-        let mut session = Session {
+        let mut observer = Observer {
             training: self,
             start,
             judges: judges(0.75 * budget / count.max(1) as f64),
@@ -149,11 +149,12 @@ impl<'a> Training<'a> {
             monitor,
         };
         let outcome = self.with_trainer(start, iterate.as_ref(), monitor, |trainer| {
-            let outcome = session.train(trainer);
-            session.run.steps = Some(if outcome.is_ok() { self.total } else { trainer.steps() });
+            let outcome = observer.train(trainer);
+            observer.run.steps = Some(if outcome.is_ok() { self.total } else { trainer.steps() });
             if outcome != Err(Stop::Diverged) {
-                let neurons = trainer.at(session.run.steps.unwrap_or(0)).neurons;
-                session.run.arrays.weights = Some(Network::from_columns(neurons.theta.view(), problem.init.has_bias()));
+                let neurons = trainer.at(observer.run.steps.unwrap_or(0)).neurons;
+                observer.run.arrays.weights =
+                    Some(Network::from_columns(neurons.theta.view(), problem.init.has_bias()));
             }
             outcome
         });
@@ -162,8 +163,8 @@ impl<'a> Training<'a> {
             status,
             scale: self.summary.scale,
             step: Some(self.h),
-            method: self.describe(&session.judges),
-            ..session.run
+            method: self.describe(&observer.judges),
+            ..observer.run
         };
         if status == Status::Diverged {
             let safe =
@@ -203,7 +204,7 @@ pub fn exact_risk<'a>(problem: &'a Problem, summary: &Summary) -> Exact<'a> {
     Exact::new(Scheme::full(problem, summary, problem.data.fresh()), summary.scale, problem.init.width(), 0.2 * SECOND)
 }
 
-struct Session<'s, 'a, 'c> {
+struct Observer<'s, 'a, 'c> {
     training: &'s Training<'a>,
     start: &'s Cloud,
     judges: Judges<'a>,
@@ -216,7 +217,7 @@ struct Session<'s, 'a, 'c> {
     monitor: &'s dyn Monitor,
 }
 
-impl<'a> Session<'_, 'a, '_> {
+impl<'a> Observer<'_, 'a, '_> {
     fn train(&mut self, trainer: &mut dyn Trainer) -> Result<(), Stop> {
         while let Some(&output) = self.training.outputs.get(self.run.t.len()) {
             let next = self.coupling.as_ref().map_or(output, |coupling| coupling.next_stop(output));

@@ -173,6 +173,18 @@ fn a_network_s_exact_risk_matches_monte_carlo() {
 }
 
 #[test]
+fn a_network_that_outnumbers_the_inputs_has_the_plain_force() {
+    let (problem, population) = (problem(gaussian(6, "z1*z2"), "gelu", &[0.0]), gaussian(6, "z1*z2"));
+    let samples = std::sync::Arc::new(population.samples(130, 6, 3, Purpose::Evaluation));
+    let network = Cloud::uniform(random_matrix(8, 1100, 0.4, 2));
+    let plain = crate::sgd::plain_force(&problem, "gelu", &network.theta, samples.x.view(), &samples.y);
+    let field = Field::full(InputRule::of_samples(samples), &problem.activation, problem.alpha, problem.loss);
+    for points in [None, Some(network.theta.view())] {
+        assert!(largest_difference(&field.force(network.view(), points), &plain) < 1e-12);
+    }
+}
+
+#[test]
 fn relu_is_finite_at_full_correlation_and_at_zero() {
     let mut theta = random_matrix(8, 4, 0.4, 2);
     let first = theta.column(0).to_owned();

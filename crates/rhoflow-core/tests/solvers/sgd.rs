@@ -108,6 +108,12 @@ fn the_iterates_are_those_of_a_plain_loop() {
 }
 
 #[test]
+fn so_are_those_of_a_network_whose_neurons_are_shared_out() {
+    let large = problem(gaussian(150, "z1 + z1*z2"), "tanh", &[0.0, 0.15]).width(1901).step(0.05);
+    assert_matches_plain_loop(large.with(|problem| problem.sgd.batch = Batch::Size(205)), "tanh", 3);
+}
+
+#[test]
 fn so_are_those_on_a_finite_set() {
     let finite = problem(gaussian(5, "sign(z1*z2)"), "gelu", &[0.0, 3.0])
         .logistic()
@@ -121,9 +127,9 @@ fn so_are_those_on_a_finite_set() {
 
 #[test]
 fn neither_threads_nor_looking_changes_a_bit() {
-    for (batch, h) in [(1, 0.001), (200, 0.05)] {
+    for (width, batch, h) in [(400, 1, 0.001), (400, 200, 0.05), (900, 200, 0.05)] {
         let problem = problem(gaussian(200, "z1 + abs(z2)"), "gelu", &[0.0, 0.5])
-            .width(400)
+            .width(width)
             .step(h)
             .with(|p| p.sgd.batch = Batch::Size(batch));
         let run = |threads, problem: &Problem| {

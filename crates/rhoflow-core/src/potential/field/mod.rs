@@ -14,12 +14,18 @@ use crate::model::{A, Activation, B, CloudView, Loss, W};
 use crate::numerics::lanes::{LANES, Lanes};
 use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, tiles};
 use crate::numerics::real::vectorized;
-use ndarray::{Array2, ArrayView2, s};
+use ndarray::{Array, Array1, Array2, ArrayView2, Axis, Dimension, s};
 use pass::{Activity, Rows, Tiles};
+use rayon::prelude::*;
 use smoothing::Scratch;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use surface::Wanted;
+
+/// The inputs, and the neurons of a wide network, that are taken at once.
+const CHUNK: usize = 96;
+const PIECE: usize = 256;
 
 pub struct Field {
     inputs: InputRule,
@@ -80,12 +86,28 @@ impl Field {
 
     /// f at each input.
     pub fn predictions(&self, cloud: CloudView) -> Vec<f64> {
-        let neurons = self.load(cloud);
-        let parts = map_shards(self.inputs.count(), 12, 0.5 * self.work(0, cloud.mass.len()), |shard| {
-            let (mut scratch, mut kept) = (self.smoothing.scratch(), [Activity::default()]);
-            tiles(shard, 96).flat_map(|rows| self.forward(&neurons, rows, &mut kept, &mut scratch)).collect::<Vec<_>>()
-        });
-        parts.concat()
+        let (inputs, count) = (self.inputs.count(), cloud.mass.len());
+        let work = 0.5 * self.work(0, count);
+        if !self.is_outnumbered(count) {
+            let neurons = self.load(cloud);
+            return map_shards(inputs, 12, work, |shard| self.predict(&neurons, shard)).concat();
+        }
+        let of_piece = |piece: Range<usize>| {
+            let piece = CloudView { theta: cloud.theta.slice(s![.., piece.clone()]), mass: &cloud.mass[piece] };
+            Array1::from(self.predict(&self.load(piece), 0..inputs))
+        };
+        total(map_shards(count, LANES, work, |shard| total(tiles(shard, PIECE).map(of_piece)))).to_vec()
+    }
+
+    /// Whether the threads share out this many neurons, and not the inputs. They then go a piece at a time, which stays in
+    /// cache and needs no second copy of them all.
+    fn is_outnumbered(&self, neurons: usize) -> bool {
+        neurons > self.inputs.count().max(PIECE)
+    }
+
+    fn predict(&self, cloud: &Loaded, inputs: Range<usize>) -> Vec<f64> {
+        let (mut scratch, mut kept) = (self.smoothing.scratch(Wanted::Value), [Activity::default()]);
+        tiles(inputs, CHUNK).flat_map(|range| self.forward(cloud, range, &mut kept, &mut scratch)).collect()
     }
 
     pub fn estimate(&self, cloud: CloudView) -> Estimate {
@@ -138,36 +160,85 @@ impl Field {
         self.smoothing.average(radii, self.inputs.radii.slice(s![range.clone(), ..]), activity, scratch);
     }
 
+    /// f at a range of inputs. If `kept` has room for each tile, it keeps their activity.
     fn forward(&self, cloud: &Loaded, range: Range<usize>, kept: &mut [Activity], scratch: &mut Scratch) -> Vec<f64> {
-        let activate = |tile: &[Lanes], activity: &mut Activity| self.activate(tile, &range, activity, scratch);
-        vectorized!(self.rows(&range).forward(&cloud.neurons, &cloud.weights, kept, activate))
+        let mut f = vec![Lanes::zero(); range.len()];
+        vectorized!({
+            for (index, (tile, &weight)) in cloud.neurons.iter().zip(&cloud.weights).enumerate() {
+                let activate = |activity: &mut Activity| self.activate(tile, &range, activity, scratch);
+                self.rows(&range).forward((tile, weight), &mut kept[index.min(kept.len() - 1)], activate, &mut f);
+            }
+            f.iter()
+                .map(
+                    #[inline(always)]
+                    |f| f.sum(),
+                )
+                .collect()
+        })
     }
 
-    /// The sums over the inputs `shard` that make the force.
-    fn partial_force(&self, cloud: &Loaded, points: Option<&Tiles>, shard: Range<usize>) -> Tiles {
-        let mut scratch = self.smoothing.scratch();
-        let mut kept = vec![Activity::default(); if points.is_none() { cloud.weights.len() } else { 1 }];
-        let pushed = points.unwrap_or(&cloud.neurons);
-        let mut force = pushed.zeros_like();
-        for range in tiles(shard, pass::inputs_at_once(pushed, self.inputs.samples.x.ncols())) {
-            let (rows, mut pulls) = (self.rows(&range), self.forward(cloud, range.clone(), &mut kept, &mut scratch));
-            let (weights, labels) = (&self.inputs.weight[range.clone()], &self.inputs.samples.y[range.clone()]);
-            vectorized!(for ((f, weight), &y) in pulls.iter_mut().zip(weights).zip(labels) {
-                *f = weight * self.loss.pull(y, *f);
+    /// The weight times the pull at each input from `first` on, given f there.
+    fn pulls(&self, mut predictions: Vec<f64>, first: usize) -> Vec<f64> {
+        let (weights, labels) = (&self.inputs.weight[first..], &self.inputs.samples.y[first..]);
+        vectorized!(for ((f, weight), &y) in predictions.iter_mut().zip(weights).zip(labels) {
+            *f = weight * self.loss.pull(y, *f);
+        });
+        predictions
+    }
+
+    /// Σ pull·(σ, ∇σ) over some `inputs`, for the cloud's own neurons, whose activity serves both passes.
+    fn own_sums(&self, cloud: &Loaded, inputs: Range<usize>) -> Array2<f64> {
+        let (mut scratch, mut kept) =
+            (self.smoothing.scratch(Wanted::Slopes), vec![Activity::default(); cloud.weights.len()]);
+        let mut sums = cloud.neurons.zeros_like();
+        for range in tiles(inputs, pass::inputs_at_once(&cloud.neurons, self.inputs.samples.x.ncols())) {
+            let pulls = self.pulls(self.forward(cloud, range.clone(), &mut kept, &mut scratch), range.start);
+            let (rows, transposed) = (self.rows(&range), self.rows(&range).transposed());
+            vectorized!(for (activity, sums) in kept.iter_mut().zip(sums.iter_mut()) {
+                rows.backward(&transposed, activity, &pulls, sums);
             });
-            let transposed = rows.transposed();
-            for (index, (tile, force)) in pushed.iter().zip(force.iter_mut()).enumerate() {
-                let activity = &mut kept[if points.is_none() { index } else { 0 }];
-                if points.is_some() {
-                    rows.project(tile, activity);
-                    self.activate(tile, &range, activity, &mut scratch);
-                }
-                vectorized!(rows.backward(&transposed, activity, &pulls, force));
-            }
         }
         self.missed.fetch_add(scratch.tools.missed as u64, Ordering::Relaxed);
-        force
+        sums.matrix()
     }
+
+    /// The same at other `points`, given the pulls at all inputs.
+    fn sums_at(&self, points: ArrayView2<f64>, pulls: &[f64], inputs: Range<usize>) -> Array2<f64> {
+        let (points, mut scratch, mut activity) =
+            (padded(points), self.smoothing.scratch(Wanted::Slopes), Activity::default());
+        let mut sums = points.zeros_like();
+        for range in tiles(inputs, CHUNK) {
+            let (rows, transposed) = (self.rows(&range), self.rows(&range).transposed());
+            vectorized!(for (tile, sums) in points.iter().zip(sums.iter_mut()) {
+                rows.project(tile, &mut activity);
+                self.activate(tile, &range, &mut activity, &mut scratch);
+                rows.backward(&transposed, &mut activity, &pulls[range.clone()], sums);
+            });
+        }
+        self.missed.fetch_add(scratch.tools.missed as u64, Ordering::Relaxed);
+        sums.matrix()
+    }
+
+    /// The total of `sums` over shards of the inputs. Each holds as much as `theta`, so a large one gets few shards.
+    fn over_inputs(
+        &self,
+        theta: ArrayView2<f64>,
+        sums: impl Fn(Range<usize>) -> Array2<f64> + Sync + Send,
+    ) -> Array2<f64> {
+        let most = (2e7 / theta.len() as f64).clamp(2.0, 16.0).min(self.inputs.count().div_ceil(48).max(2) as f64);
+        total(map_shards(self.inputs.count(), 1, self.work(0, theta.ncols()).min(most * WORTH_A_THREAD), sums))
+    }
+
+    fn over_points(&self, points: ArrayView2<f64>, pulls: &[f64]) -> Array2<f64> {
+        let mut sums = Array2::zeros(points.raw_dim());
+        let pieces = sums.axis_chunks_iter_mut(Axis(1), PIECE).zip(points.axis_chunks_iter(Axis(1), PIECE));
+        pieces.par_bridge().for_each(|(mut sums, points)| sums.assign(&self.sums_at(points, pulls, 0..pulls.len())));
+        sums
+    }
+}
+
+fn total<D: Dimension>(parts: impl IntoIterator<Item = Array<f64, D>>) -> Array<f64, D> {
+    parts.into_iter().reduce(|sum, part| sum + part).expect("there is always a part")
 }
 
 /// The neurons in tiles, with copies of the last in the spare lanes, which then ask for nothing that it does not.
@@ -186,16 +257,18 @@ impl Potential for Field {
     }
 
     fn force(&self, cloud: CloudView, points: Option<ArrayView2<f64>>) -> Array2<f64> {
-        let neurons = self.load(cloud);
-        let others = points.map(padded);
         let theta = points.map_or(cloud.theta.reborrow(), ArrayView2::reborrow);
-        // Each shard holds a whole force, so large ones get few shards.
-        let most = (2e7 / theta.len() as f64).clamp(2.0, 16.0).min(self.inputs.count().div_ceil(48).max(2) as f64)
-            * WORTH_A_THREAD;
-        let parts = map_shards(self.inputs.count(), 1, self.work(0, theta.ncols()).min(most), |shard| {
-            self.partial_force(&neurons, others.as_ref(), shard).matrix()
-        });
-        let mut force = parts.into_iter().reduce(|sum, part| sum + part).expect("there is always a shard") * self.alpha;
+        let mut force = if points.is_none() {
+            let neurons = self.load(cloud);
+            self.over_inputs(theta, |inputs| self.own_sums(&neurons, inputs))
+        } else {
+            let pulls = self.pulls(self.predictions(cloud), 0);
+            if self.is_outnumbered(theta.ncols()) {
+                self.over_points(theta, &pulls)
+            } else {
+                self.over_inputs(theta, |inputs| self.sums_at(theta, &pulls, inputs))
+            }
+        } * self.alpha;
         let mut inner = force.slice_mut(s![B.., ..]);
         inner *= &theta.row(A);
         force

@@ -1,11 +1,12 @@
 //! The forward and the backward pass of neurons over a few inputs, in either precision. SGD shares them.
 
 use crate::model::{A, B, W};
-use crate::numerics::lanes::{LANES, Lanes};
+use crate::numerics::lanes::{LANES, Lanes, keep_lanes};
 use crate::numerics::parallel::tiles;
 use crate::numerics::product::{add_product, transposed};
 use crate::numerics::real::Real;
 use ndarray::{Array2, ArrayView2};
+use std::slice::ChunksExact;
 
 /// Neurons in tiles of sixteen; each tile holds its rows one after another.
 #[derive(Clone)]
@@ -46,7 +47,7 @@ impl<T: Real> Tiles<T> {
         Self { lanes: vec![Lanes::zero(); self.lanes.len()], ..*self }
     }
 
-    pub fn iter(&self) -> std::slice::ChunksExact<'_, Lanes<T>> {
+    pub fn iter(&self) -> ChunksExact<'_, Lanes<T>> {
         self.lanes.chunks_exact(self.rows)
     }
 
@@ -63,35 +64,26 @@ impl<T: Real> Rows<'_, T> {
     /// Sets `activity.value` to b + w·x.
     #[inline(always)]
     pub fn project(self, tile: &[Lanes<T>], activity: &mut Activity<T>) {
-        activity.value.clear();
-        activity.value.resize(self.count, tile[B]);
+        Lanes::refill(&mut activity.value, self.count, tile[B]);
         activity.slope.resize(self.count, Lanes::zero());
         add_product(self.x, self.dim, &tile[W..W + self.dim], &mut activity.value);
     }
 
-    /// Σ weight·σ at each input, for a weight in each lane. If `kept` has room for each tile, it keeps their activity.
+    /// Adds weight·σ to the sums of f at each input, for a weight in each lane.
     #[inline(always)]
     pub fn forward(
         self,
-        neurons: &Tiles<T>,
-        weights: &[Lanes<T>],
-        kept: &mut [Activity<T>],
-        mut activate: impl FnMut(&[Lanes<T>], &mut Activity<T>),
-    ) -> Vec<T> {
-        let mut sums = Lanes::zeros(self.count);
-        for (index, (tile, &weight)) in neurons.iter().zip(weights).enumerate() {
-            let activity = &mut kept[index.min(kept.len() - 1)];
-            self.project(tile, activity);
-            activate(tile, activity);
-            for (sum, &value) in sums.iter_mut().zip(&activity.value) {
-                sum.add_product(value, weight);
-            }
+        (tile, weight): (&[Lanes<T>], Lanes<T>),
+        activity: &mut Activity<T>,
+        activate: impl FnOnce(&mut Activity<T>),
+        f: &mut [Lanes<T>],
+    ) {
+        self.project(tile, activity);
+        activate(activity);
+        for (sum, &value) in f.iter_mut().zip(&activity.value) {
+            sum.add_product(value, weight);
+            keep_lanes();
         }
-        let mut totals = Vec::with_capacity(self.count);
-        for sum in &sums {
-            totals.push(sum.sum());
-        }
-        totals
     }
 
     /// The inputs as [`backward`](Self::backward) reads them.
@@ -107,6 +99,7 @@ impl<T: Real> Rows<'_, T> {
             in_a.add_product(value, pull);
             *slope = *slope * pull;
             in_b += *slope;
+            keep_lanes();
         }
         (force[A], force[B]) = (in_a, in_b);
         add_product(transposed, self.count, &activity.slope, &mut force[W..W + self.dim]);

@@ -1,12 +1,12 @@
 //! The activation averaged over the directions of the orthogonal parts: E σ(μ + Σ r·q·u), with its derivatives.
 
 use super::pass::Activity;
-use super::surface::{Sums, Surfaces};
+use super::surface::{Sums, Surfaces, Wanted, Workspace};
 use super::tail::Tail;
 use crate::model::Activation;
 use crate::numerics::elementary::at_least;
 use crate::numerics::expr::Evaluator;
-use crate::numerics::lanes::{LANES, Lanes};
+use crate::numerics::lanes::{LANES, Lanes, keep_lanes};
 use crate::numerics::law::Law;
 use crate::numerics::real::vectorized;
 use crate::numerics::rule::Rule;
@@ -38,7 +38,7 @@ pub struct Scratch<'a> {
 
 pub struct Tools<'a> {
     evaluator: Evaluator<'a, f64>,
-    series: [Vec<Lanes>; 2],
+    series: Workspace,
     /// The work done where no surface would serve.
     pub missed: f64,
 }
@@ -95,8 +95,9 @@ impl Smoothing {
         self.rule.count() as f64 * (self.activation.tape().work() + 10.0) + 90.0 * knots
     }
 
-    pub fn scratch(&self) -> Scratch<'_> {
-        let tools = Tools { evaluator: self.activation.tape().evaluator(), series: Default::default(), missed: 0.0 };
+    pub(super) fn scratch(&self, wanted: Wanted) -> Scratch<'_> {
+        let tools =
+            Tools { evaluator: self.activation.tape().evaluator(), series: Workspace::new(wanted), missed: 0.0 };
         Scratch { tools, buffers: Default::default() }
     }
 
@@ -141,12 +142,14 @@ impl Smoothing {
             for (block, &u) in tilted() {
                 for (input, mean) in mean.iter_mut().enumerate() {
                     mean.add_product(radii[block], q(input, block) * u);
+                    keep_lanes();
                 }
             }
             self.add_main(tools, [mean, spread], *weight, [&mut out.value, &mut out.slope, &mut out.radial[first]]);
             for (block, &u) in tilted() {
                 for (input, radial) in out.radial[block].iter_mut().enumerate() {
                     radial.add_product(out.slope[input] - before[input], q(input, block) * u);
+                    keep_lanes();
                 }
             }
         }

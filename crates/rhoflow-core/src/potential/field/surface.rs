@@ -57,6 +57,26 @@ impl Warp {
 /// The value, and its derivatives in the mean and in the spread, with an entry for each input.
 pub type Sums<'a> = [&'a mut [Lanes]; 3];
 
+/// Whether the derivatives are needed, or may be left wrong.
+#[derive(Clone, Copy)]
+pub enum Wanted {
+    Value,
+    Slopes,
+}
+
+/// The memory of one thread.
+pub struct Workspace {
+    wanted: Wanted,
+    polynomials: Vec<Lanes>,
+    coefficients: Vec<Lanes>,
+}
+
+impl Workspace {
+    pub fn new(wanted: Wanted) -> Self {
+        Self { wanted, polynomials: Vec::new(), coefficients: Vec::new() }
+    }
+}
+
 impl Surfaces {
     pub fn new(deviation: f64, precision: f64) -> Self {
         Self { fits: Fits::default(), deviation, precision }
@@ -69,7 +89,7 @@ impl Surfaces {
         &self,
         (means, spread): (&[Lanes], Lanes),
         (share, sums): (f64, Sums),
-        [polynomials, coefficients]: &mut [Vec<Lanes>; 2],
+        Workspace { wanted, polynomials, coefficients }: &mut Workspace,
         exact: &dyn Fn([&[Lanes]; 2], Sums),
     ) -> bool {
         let breadth = (spread * self.deviation).map(|s: f64| s.mul_add(s, 1.0).sqrt());
@@ -87,10 +107,17 @@ impl Surfaces {
         };
         let Some(Some(surface)) = surfaces.get(index).map(|surface| surface.get_or_init(fit)) else { return false };
         span.polynomials(breadth, surface.terms, polynomials);
-        coefficients.clear();
-        coefficients.resize(surface.series.len() / surface.terms, Lanes::zero());
-        add_product(&surface.series, surface.terms, polynomials, coefficients);
-        vectorized!(simd => add_series(simd, coefficients.as_chunks().0, (means, surface.warp), (share, spread * self.deviation.powi(2)), sums));
+        let (at, shares) = ((means, surface.warp), (share, spread * self.deviation.powi(2)));
+        match wanted {
+            Wanted::Value => {
+                let series = surface.along::<1>(polynomials, coefficients);
+                vectorized!(simd => add_series::<_, 1, 4>(simd, series, at, shares, sums));
+            }
+            Wanted::Slopes => {
+                let series = surface.along::<3>(polynomials, coefficients);
+                vectorized!(simd => add_series::<_, 3, 2>(simd, series, at, shares, sums));
+            }
+        }
         true
     }
 
@@ -129,11 +156,26 @@ impl Surfaces {
     }
 }
 
-/// Adds `share`·Σ coefficientsₖ·Tₖ(x) to the sums, the last times `odd`. Two inputs at once fill the registers.
+impl Surface {
+    /// The series in μ of the first few functions, given the `polynomials` in s.
+    fn along<'a, const FUNCTIONS: usize>(
+        &self,
+        polynomials: &[Lanes],
+        series: &'a mut Vec<Lanes>,
+    ) -> &'a [[Lanes; FUNCTIONS]] {
+        let stride = 3 / FUNCTIONS * self.terms;
+        series.clear();
+        series.resize(self.series.len() / stride, Lanes::zero());
+        add_product(&self.series, stride, polynomials, series);
+        series.as_chunks().0
+    }
+}
+
+/// Adds `share`·Σ coefficientsₖ·Tₖ(x) to the sums, the third times `odd`. A few inputs at once fill the registers.
 #[inline(always)]
-fn add_series<S: Simd>(
+fn add_series<S: Simd, const FUNCTIONS: usize, const INPUTS: usize>(
     simd: S,
-    coefficients: &[[Lanes; 3]],
+    coefficients: &[[Lanes; FUNCTIONS]],
     (means, warp): (&[Lanes], Warp),
     (share, odd): (f64, Lanes),
     sums: Sums,
@@ -142,23 +184,25 @@ fn add_series<S: Simd>(
     let splat = |value: f64| Vector::<f64, S>::splat(simd, value);
     for lane in (0..LANES).step_by(length) {
         let part = |lanes: &Lanes| Vector::<f64, S>::from_slice(simd, &lanes.0[lane..lane + length]);
-        for first in (0..means.len()).step_by(2) {
-            let inputs = [first, (first + 1).min(means.len() - 1)];
-            let twice = [warp.x::<S>(part(&means[inputs[0]])) * 2.0, warp.x::<S>(part(&means[inputs[1]])) * 2.0];
-            let (mut current, mut totals) = ([splat(share); 2], [[splat(0.0); 3]; 2]);
-            let mut previous = [twice[0] * (0.5 * share), twice[1] * (0.5 * share)];
+        for first in (0..means.len()).step_by(INPUTS) {
+            let [mut twice, mut previous, mut current] = [[splat(share); INPUTS]; 3];
+            for i in 0..INPUTS {
+                let x = warp.x::<S>(part(&means[(first + i).min(means.len() - 1)]));
+                (twice[i], previous[i]) = (x * 2.0, x * share);
+            }
+            let mut totals = [[splat(0.0); FUNCTIONS]; INPUTS];
             for term in coefficients {
-                for i in 0..2 {
+                for i in 0..INPUTS {
                     for (total, coefficient) in totals[i].iter_mut().zip(term) {
                         *total = part(coefficient).mul_add(current[i], *total);
                     }
                     (previous[i], current[i]) = (current[i], twice[i].mul_sub(current[i], previous[i]));
                 }
             }
-            for (input, mut totals) in (first..means.len()).zip(totals) {
-                totals[2] *= part(&odd);
+            for (input, totals) in (first..means.len()).zip(totals) {
                 for (function, total) in totals.into_iter().enumerate() {
-                    let sum = &mut sums[function][input];
+                    let (sum, total) =
+                        (&mut sums[function][input], if function == 2 { total * part(&odd) } else { total });
                     (part(sum) + total).store_slice(&mut sum.0[lane..lane + length]);
                 }
             }

@@ -1,12 +1,11 @@
 //! The kernels with a closed form, for neurons without bias. Each is size·size′·κ(x), where x = γγ′ρ.
 
-use super::kernel::{CHUNK, Sources};
+use super::kernel::Sources;
 use super::spectrum::Tile;
 use crate::model::{Activation, Erf};
 use crate::numerics::elementary::{at_least, at_most};
-use crate::numerics::lanes::{LANES, Lanes};
-use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, tiles};
-use crate::numerics::product::add_transposed_product;
+use crate::numerics::lanes::Lanes;
+
 use crate::numerics::real::vectorized;
 use elem_simd_math::f64x::u35::{acos, asin};
 use fearless_simd::{Simd, SimdBase};
@@ -33,7 +32,7 @@ pub enum Pair {
 impl Pair {
     /// (κ, κ′).
     #[inline(always)]
-    fn at<S: Simd>(self, simd: S, x: Lanes) -> (Lanes, Lanes) {
+    pub(super) fn at<S: Simd>(self, simd: S, x: Lanes) -> (Lanes, Lanes) {
         let x = x.map(|x| at_most(at_least(x, -1.0), 1.0));
         let (mut angle, sine) = (x, x.map(|x| ((1.0 - x) * (1.0 + x)).sqrt()));
         for part in angle.0.chunks_exact_mut(S::f64s::LEN) {
@@ -73,7 +72,7 @@ impl Form {
         }
     }
 
-    fn with_sources(self, sources: &Sources) -> Pair {
+    pub(super) fn with_sources(self, sources: &Sources) -> Pair {
         sources.form.and_then(|theirs| self.with(theirs)).expect("the kernel is closed")
     }
 
@@ -115,63 +114,5 @@ impl Form {
             });
         });
         self.overlaps(tile, sum, gradient)
-    }
-
-    /// The sums that [`overlaps`](Self::overlaps) takes, tile after tile, for the sources in their own field.
-    /// κ is symmetric, so two chunks meet once, and each gets its share.
-    pub fn among(self, sources: &Sources, work: f64) -> Vec<Lanes> {
-        let (pair, count, rows) = (self.with_sources(sources), sources.count(), sources.dim + 1);
-        let by_tile = ndarray::ArrayView2::from_shape((count, sources.dim), &sources.units)
-            .expect("a row for each")
-            .reversed_axes();
-        let units: Vec<Vec<Lanes>> =
-            tiles(0..count, LANES).map(|columns| Lanes::load_columns(by_tile, &columns)).collect();
-        let meetings: Vec<_> = tiles(0..count, CHUNK)
-            .flat_map(|own| tiles(own.start..count, CHUNK).map(move |other| (own.clone(), other)))
-            .collect();
-        // Each shard holds all the sums, so there are few.
-        let most = (count / 250).clamp(2, 16) as f64 * WORTH_A_THREAD;
-        let parts = map_shards(meetings.len(), 1, work.min(most), |shard| {
-            let (mut sums, mut mirror) =
-                (vec![Lanes::zero(); units.len() * rows], [[Lanes::zero(); CHUNK]; CHUNK / LANES]);
-            for (own, other) in &meetings[shard] {
-                let mut values = [[0.0; 4]; CHUNK];
-                for (columns, row) in tiles(own.clone(), LANES).zip((0..).step_by(LANES)) {
-                    let (sum, gradient) =
-                        sums[columns.start / LANES * rows..][..rows].split_first_mut().expect("a row for κ");
-                    let own_weights = Lanes::load(sources.series[..].into(), &columns);
-                    sources.correlate(other.clone(), &units[columns.start / LANES], Some(gradient), |chunk, x| {
-                        vectorized!(simd => for (index, (x, &weight)) in x.iter_mut().zip(&sources.series[chunk]).enumerate() {
-                            let (value, slope) = pair.at(simd, *x);
-                            sum.add_product(value, weight);
-                            *x = slope * weight;
-                            value.add_dot(own_weights, &mut values[index]);
-                            for (line, &factor) in mirror[index / LANES][row..][..LANES].iter_mut().zip(&std::hint::black_box(slope * own_weights).0) {
-                                line.0[index % LANES] = factor;
-                            }
-                        });
-                    });
-                }
-                let theirs = sums[other.start / LANES * rows..]
-                    .chunks_exact_mut(rows)
-                    .zip(&mirror)
-                    .zip(values.as_chunks::<LANES>().0);
-                for ((sums, mirror), values) in theirs.filter(|_| own != other) {
-                    sums[0] += Lanes::from_fn(|lane| values[lane].iter().sum());
-                    add_transposed_product(
-                        &sources.units[own.start * sources.dim..],
-                        sources.dim,
-                        &mirror[..own.len()],
-                        &mut sums[1..],
-                    );
-                }
-            }
-            sums
-        });
-        let add = |mut all: Vec<Lanes>, part: Vec<Lanes>| {
-            all.iter_mut().zip(part).for_each(|(sum, part)| *sum += part);
-            all
-        };
-        parts.into_iter().reduce(add).expect("there is always a shard")
     }
 }

@@ -181,8 +181,9 @@ impl Expansion {
         for ((powers, &highest), &x) in powers.iter_mut().zip(&self.highest).zip(&tile.unit) {
             // The derivative divides by x, so it is kept off zero, by less than any rounding.
             let x = x.map(|x: f64| if x.abs() < TINY { TINY } else { x });
-            powers.resize(highest + 1, Lanes::splat(1.0));
+            powers.resize(highest + 1, Lanes::zero());
             let mut power = Lanes::splat(1.0);
+            powers[0] = power;
             for (n, slot) in powers.iter_mut().enumerate().skip(1) {
                 power = power * x;
                 if n % 8 == 0 {

@@ -2,6 +2,7 @@
 
 use super::closed::Form;
 use super::mehler::Mehler;
+use super::mutual;
 use super::spectrum::{Spectra, Tile};
 use crate::model::{Activation, B, CloudView, Teacher, W};
 use crate::numerics::lanes::{LANES, Lanes};
@@ -144,7 +145,8 @@ impl Kernel {
     /// E[F·∇σ*] at the columns of `theta`, for the field F of the sources, which may be the `same` neurons.
     pub fn force(&self, theta: ArrayView2<f64>, alpha: f64, sources: &Sources, same: bool) -> Array2<f64> {
         let (count, work) = (theta.ncols(), (theta.ncols() * sources.count()) as f64 * self.pair_work(theta.nrows()));
-        let mutual = if let (Self::Closed(form), true) = (self, same) { Some(form.among(sources, work)) } else { None };
+        let mutual =
+            if let (Self::Closed(form), true) = (self, same) { Some(mutual::sums(*form, sources, work)) } else { None };
         let parts =
             map_shards(count, LANES, if mutual.is_some() { 60.0 * theta.len() as f64 } else { work }, |shard| {
                 let force = |(columns, tile): (Range<usize>, Tile)| {

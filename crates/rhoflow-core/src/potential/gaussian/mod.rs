@@ -10,6 +10,7 @@ mod expansion;
 mod kernel;
 mod mehler;
 mod moments;
+mod mutual;
 mod pairwise;
 mod profile;
 mod projection;

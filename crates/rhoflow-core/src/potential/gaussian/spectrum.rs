@@ -169,6 +169,7 @@ impl Spectra {
             slopes[0] = slopes[0] / length;
             for (jump, &slope) in jumps.iter_mut().zip(&slopes) {
                 *jump = *jump / length + slope;
+                keep_lanes();
             }
             (self.degrees.select(slopes), self.has_jumps().then(|| self.degrees.select(jumps)))
         })
@@ -272,10 +273,7 @@ impl Tile {
             }
             let length = square.map(|square: f64| at_least(square, 1e-300).sqrt());
             let inverse = Lanes::splat(1.0) / length;
-            for w in &mut unit {
-                *w = *w * inverse;
-                keep_lanes();
-            }
+            inverse.scale(&mut unit);
             Self { a: Lanes::load(theta.row(A), columns), length, unit, slopes: Vec::new(), values: None }
         })
     }
@@ -293,6 +291,7 @@ impl Tile {
         (force[A], force[B]) = (value * alpha, slope * a);
         for (force, &unit) in force[W..].iter_mut().zip(&self.unit) {
             *force = (*force + radial * unit) * a;
+            keep_lanes();
         }
     }
 }

@@ -6,7 +6,7 @@
 use super::{Factors, Rules, State, on_sphere, rescale};
 use crate::model::{A, B, Batch, Problem, W};
 use crate::numerics::expr::Evaluator;
-use crate::numerics::lanes::Lanes;
+use crate::numerics::lanes::{Lanes, keep_lanes};
 use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, shards, tiles};
 use crate::numerics::product::{add_product, transposed};
 use crate::numerics::real::{Real, vectorized};
@@ -18,6 +18,8 @@ use std::ops::Range;
 const GROUP: usize = 6;
 /// The least work in a step that pays for meeting another thread.
 const WORTH_A_MEMBER: f64 = 2e4;
+/// The fewest tiles in each of many shards: the activation takes that many at once.
+const TILES: usize = 8;
 
 /// The largest batch that is taken as a block of one step, where the neurons are enough to share out.
 const LARGEST_BATCH: usize = 96;
@@ -75,8 +77,10 @@ impl<T: Real> Rules<'_, T> {
             let [a, b, p, values, slopes, columns] = [1, 1, 1, self.batch(), self.batch(), height].map(zeros);
             Pass { tiles, columns, height, a, b, p, values, slopes, evaluator }
         };
-        let step_work = self.batch() as f64 * self.sample_work * WORTH_A_THREAD / WORTH_A_MEMBER;
-        let mut passes: Vec<Pass<T>> = shards(self.live.len(), 1, step_work).into_iter().map(pass).collect();
+        let members =
+            (self.batch() as f64 * self.sample_work / WORTH_A_MEMBER).min((self.live.len() / TILES).max(2) as f64);
+        let mut passes: Vec<Pass<T>> =
+            shards(self.live.len(), 1, members * WORTH_A_THREAD).into_iter().map(pass).collect();
         // Enough blocks are drawn at once to be worth the threads, and few enough to stay in cache, or below the network's size.
         let blocks =
             (100_000 / (samples * (self.dim + samples))).max((state.neurons.count / (2 * samples)).clamp(2, 8));
@@ -156,9 +160,7 @@ impl<T: Real> Rules<'_, T> {
                 let w = if dynamics.rates.w > 0.0 { &mut tile[W..] } else { &mut [] };
                 add_product(&block.transposed, block.y.len(), &column[..block.y.len()], w);
                 if dynamics.sphere || dynamics.weight_decay != 0.0 {
-                    for w in &mut *w {
-                        *w = *w * pass.p[index];
-                    }
+                    pass.p[index].scale(w);
                 }
                 if dynamics.sphere {
                     rescale(w, self.squares[pass.tiles.start + index]);
@@ -239,6 +241,7 @@ impl<T: Real> Rules<'_, T> {
                     along.add_product(step, *c * pass.p[index]);
                 }
                 *c = step;
+                keep_lanes();
             }
             (pass.a[index], pass.b[index]) = (if index + 1 == count { new_a * live[index] } else { new_a }, new_b);
             if !SCALED {
@@ -255,10 +258,7 @@ impl<T: Real> Rules<'_, T> {
                 overshoots[index] += Lanes::from_fn(|lane| overshoot.0[lane].wide());
             }
             let kept = pass.p[index] * keep;
-            let inverse = kept.map(|p| if p == T::zero() { p } else { p.recip() });
-            for c in column {
-                *c = *c * inverse;
-            }
+            kept.map(|p| if p == T::zero() { p } else { p.recip() }).scale(column);
             pass.p[index] = kept * shrink;
         }
     }

@@ -5,10 +5,11 @@
 
 mod batch;
 mod block;
+mod gradient;
 mod samples;
 
 use crate::Monitor;
-use crate::model::{A, Batch, Cloud, Precision, Problem, W};
+use crate::model::{A, B, Batch, Cloud, Precision, Problem, W};
 use crate::numerics::lanes::{LANES, Lanes};
 use crate::numerics::parallel::{WORTH_A_THREAD, tiles};
 use crate::numerics::real::Real;
@@ -205,15 +206,14 @@ impl<T: Real> Rules<'_, T> {
     /// The factors of a, b and w in each of these steps. The gain includes α, and the mean over the batch.
     fn factors(&self, steps: &Range<u64>) -> Vec<[Factors<T>; 3]> {
         let dynamics = &self.problem.dynamics;
+        // On a sphere the projection removes the decay of w.
+        let decays = [A, B, W].map(|row| if dynamics.sphere && row == W { 0.0 } else { dynamics.weight_decay });
+        let rates = [A, B, W].map(|row| 2.0 * dynamics.rates.of_row(row));
+        let share = self.problem.alpha / self.batch() as f64;
         let of_step = |length: f64| {
-            std::array::from_fn(|row| {
-                let rate = 2.0 * length * dynamics.rates.of_row(row);
-                // On a sphere the projection removes the decay of w.
-                let decay = if dynamics.sphere && row == W { 0.0 } else { dynamics.weight_decay };
-                Factors {
-                    keep: T::of(1.0 - rate * decay),
-                    gain: T::of(rate * self.problem.alpha / self.batch() as f64),
-                }
+            std::array::from_fn(|row| Factors {
+                keep: T::of(1.0 - length * rates[row] * decays[row]),
+                gain: T::of(length * rates[row] * share),
             })
         };
         dynamics
@@ -253,12 +253,5 @@ fn rescale<T: Real>(w: &mut [Lanes<T>], square: Lanes<T>) {
         now.add_product(w, w);
     }
     let stretch = square.zip(now, |square, now| if now > T::zero() { (square / now).sqrt() } else { T::zero() });
-    for w in w {
-        *w = *w * stretch;
-    }
-}
-
-/// The weights a of the tiles, times `share`.
-fn outer_weights<T: Real>(neurons: &Tiles<T>, share: T) -> Vec<Lanes<T>> {
-    neurons.iter().map(|tile| tile[A] * share).collect()
+    stretch.scale(w);
 }

@@ -1,0 +1,168 @@
+//! Σ pull·(σ, ∇σ) over a batch. Threads share out the samples of a small network, and the neurons of a large one,
+//! whose copies would crowd the caches.
+
+use super::{Rules, State};
+use crate::model::{A, W};
+use crate::numerics::lanes::{Lanes, keep_lanes};
+use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, shards, tiles};
+use crate::numerics::real::{Real, vectorized};
+use crate::numerics::team::{Member, Team};
+use crate::potential::pass::{Activity, Rows, Tiles, inputs_at_once};
+use rayon::prelude::*;
+use std::ops::Range;
+
+/// The work between two looks at the monitor, and the most numbers that are drawn ahead.
+const SPELL: f64 = 1e9;
+const DRAWN: usize = 300_000;
+/// The bytes of a large network, with its activity.
+const LARGE: usize = 1_200_000;
+
+pub struct Gradient<T> {
+    shares: Vec<Share<T>>,
+    /// The tiles in each shard of neurons.
+    shards: Vec<Range<usize>>,
+}
+
+/// Some samples of each batch.
+struct Share<T> {
+    samples: Range<usize>,
+    sums: Tiles<T>,
+    kept: Vec<Activity<T>>,
+}
+
+/// Samples that pass through the network together.
+struct Chunk<T> {
+    x: Vec<T>,
+    transposed: Vec<T>,
+    y: Vec<T>,
+}
+
+struct Shard<'a, T> {
+    neurons: &'a [Lanes<T>],
+    weights: &'a [Lanes<T>],
+    sums: &'a mut [Lanes<T>],
+    kept: &'a mut [Activity<T>],
+}
+
+impl<T> Gradient<T> {
+    pub fn sums(&mut self) -> &mut Tiles<T> {
+        &mut self.shares[0].sums
+    }
+}
+
+impl<T: Real> Rules<'_, T> {
+    pub(super) fn gradient(&self, state: &State<T>) -> Gradient<T> {
+        let (count, work) = (self.live.len(), self.batch() as f64 * self.sample_work);
+        let is_large = count > 1 && count * (self.dim + 24) * size_of::<Lanes<T>>() > LARGE;
+        // Each share holds a whole gradient, so there are few of them, and none is small beside that.
+        let most = if is_large { 1 } else { (self.batch() / 96).clamp(2, 16) };
+        let share =
+            |samples| Share { samples, sums: state.neurons.zeros_like(), kept: vec![Activity::default(); count] };
+        Gradient {
+            shares: shards(self.batch(), 6, work.min(most as f64 * WORTH_A_THREAD)).into_iter().map(share).collect(),
+            shards: shards(count, 1, if is_large { work } else { 0.0 }),
+        }
+    }
+
+    /// Adds the batch of a step to the gradient's sums.
+    pub(super) fn gather(&self, state: &mut State<T>, step: u64, Gradient { shares, shards }: &mut Gradient<T>) {
+        let weights: Vec<Lanes<T>> = state.neurons.iter().map(|tile| tile[A] * self.share(state)).collect();
+        let network = (&state.neurons, &weights[..], &shards[..]);
+        if let [only] = &mut shares[..] {
+            return self.gather_share(network, step, only, &mut state.team);
+        }
+        shares.par_iter_mut().for_each(|share| self.gather_share(network, step, share, &mut Team::default()));
+        let (first, others) = shares.split_first_mut().expect("there is always a share");
+        vectorized!(for other in others {
+            for (sum, part) in first.sums.lanes.iter_mut().zip(&mut other.sums.lanes) {
+                *sum += std::mem::take(part);
+                keep_lanes();
+            }
+        });
+    }
+
+    fn gather_share(
+        &self,
+        (neurons, weights, shards): (&Tiles<T>, &[Lanes<T>], &[Range<usize>]),
+        step: u64,
+        Share { samples, sums, kept }: &mut Share<T>,
+        team: &mut Team,
+    ) {
+        let (mut sums, mut kept, rows) = (&mut sums.lanes[..], &mut kept[..], neurons.rows);
+        let shard = |tiles: &Range<usize>| {
+            Some(Shard {
+                neurons: &neurons.lanes[tiles.start * rows..tiles.end * rows],
+                weights: &weights[tiles.clone()],
+                sums: sums.split_off_mut(..tiles.len() * rows)?,
+                kept: kept.split_off_mut(..tiles.len())?,
+            })
+        };
+        let mut shards: Vec<Shard<T>> = shards.iter().map_while(shard).collect();
+        // A large network is beyond the cache whatever the chunk, so it is read seldom.
+        let turns =
+            samples.len().div_ceil(inputs_at_once(neurons, self.dim).max(if shards.len() > 1 { 48 } else { 0 }));
+        let size = samples.len().div_ceil(turns).next_multiple_of(6);
+        let at_once = match shards.len() {
+            1 => size,
+            _ => ((SPELL / self.sample_work) as usize).min(DRAWN / self.dim).next_multiple_of(2 * size).max(size),
+        };
+        for drawn in tiles(samples.clone(), at_once).take_while(|_| !self.is_abandoned()) {
+            let chunks = self.chunks(step * self.batch() as u64 + drawn.start as u64, drawn.len(), size);
+            team.run(&mut shards, size, |own, member| vectorized!(self.pass(own, member, &chunks)));
+        }
+    }
+
+    /// `count` samples from number `first` on, in chunks of this `size`.
+    fn chunks(&self, first: u64, count: usize, size: usize) -> Vec<Chunk<T>> {
+        let chunk = |range: Range<usize>| {
+            let (x, y) = self.samples.take::<T>(first + range.start as u64..first + range.end as u64, self.dim);
+            let x = x.into_raw_vec_and_offset().0;
+            Chunk { transposed: Rows { x: &x, dim: self.dim, count: y.len() }.transposed(), x, y }
+        };
+        let parts = map_shards(count, size, (100 * count * self.dim) as f64, |shard| {
+            tiles(shard, size).map(chunk).collect::<Vec<_>>()
+        });
+        parts.into_iter().flatten().collect()
+    }
+
+    /// Each tile goes back through one chunk and forward through the next, while it is in cache.
+    #[inline(always)]
+    fn pass(&self, own: &mut [Shard<T>], member: &mut Member, chunks: &[Chunk<T>]) {
+        let (mut evaluator, height) = (self.problem.activation.tape().evaluator(), W + self.dim);
+        let (mut done, mut pulls, mut f) = (None::<&Chunk<T>>, Vec::new(), Vec::new());
+        for next in chunks.iter().map(Some).chain([None]) {
+            let mut parts = Vec::new();
+            let (back, on) = (done.map(|chunk| (chunk.rows(), &chunk.transposed)), next.map(Chunk::rows));
+            for Shard { neurons, weights, sums, kept } in &mut *own {
+                Lanes::refill(&mut f, on.map_or(0, |rows| rows.count), Lanes::zero());
+                let tiles = neurons.chunks_exact(height).zip(weights.iter().copied());
+                for ((tile, sums), activity) in tiles.zip(sums.chunks_exact_mut(height)).zip(&mut **kept) {
+                    if let Some((rows, transposed)) = back {
+                        rows.backward(transposed, activity, &pulls, sums);
+                    }
+                    if let Some(rows) = on {
+                        rows.forward(tile, activity, |at| evaluator.apply(&mut at.value, &mut at.slope), &mut f);
+                    }
+                }
+                for f in &f {
+                    parts.push(f.sum().wide());
+                }
+            }
+            let Some(chunk) = next else { return };
+            let mut totals = vec![0.0; chunk.y.len()];
+            member.post(&parts);
+            member.collect(&mut totals);
+            pulls.clear();
+            for (&y, f) in chunk.y.iter().zip(totals) {
+                pulls.push(self.problem.loss.pull(y, T::of(f)));
+            }
+            done = next;
+        }
+    }
+}
+
+impl<T> Chunk<T> {
+    fn rows(&self) -> Rows<'_, T> {
+        Rows { x: &self.x, dim: self.x.len() / self.y.len(), count: self.y.len() }
+    }
+}
