@@ -1,11 +1,9 @@
 """Every other job, at its usual size and at ten times that."""
 
-import os
 import shlex
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +22,12 @@ TABLE = """network = { width = 2 }
 train = { steps = 1, step = 0.001 }
 output = { times = [0] }
 """
+# A child's peak memory counts that of its parent, so a small process starts it.
+MEASURE = """import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 # What grows, the command, and the usual and the larger value.
 JOBS = {
     "`flow`: width": ("flow network.toml --set network.width={}", 200, 2000),
@@ -39,7 +43,7 @@ JOBS = {
     "the same as `.npz`": ("sgd table.toml --set data.path={}.npz", 20_000, 200_000),
     "`report`: width and output times": ("report {}", 1000, 10_000),
     "`compare` at d = 128: width": (
-        "compare network.toml --set data.dim=128 --set train.time=1 --set network.width={} --out wide",
+        "compare network.toml --set data.dim=128 --set train.time=1 --set network.width={0} --out wide{0}",
         13_107,
         131_072,
     ),
@@ -49,13 +53,10 @@ JOBS = {
 def measure(line: str, folder: Path) -> tuple[float, float]:
     """The seconds and the peak megabytes of a command."""
     words = shlex.split(line)
-    start = time.perf_counter()
     options = ["--quiet"] if words[0] == "report" else ["--quiet", "--json"]
-    with subprocess.Popen([COMMAND, *words, *options], cwd=folder, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"rhoflow {line} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    printed = subprocess.check_output([sys.executable, "-Sc", MEASURE, COMMAND, *words, *options], cwd=folder)
+    seconds, peak = map(float, printed.split())
+    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
 def prepare(folder: Path) -> None:
@@ -74,9 +75,7 @@ def prepare(folder: Path) -> None:
 def tenfold(*jobs: str) -> None:
     def row(job: str, folder: Path) -> list[object]:
         line, usual, large = JOBS[job]
-        (before, _), (after, memory) = (
-            measure(line.format(size).replace("--out wide", f"--out wide{size}"), folder) for size in (usual, large)
-        )
+        (before, _), (after, memory) = (measure(line.format(size), folder) for size in (usual, large))
         return [job, f"{usual:g} → {large:g}", before, after, memory]
 
     with tempfile.TemporaryDirectory() as folder:

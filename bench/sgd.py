@@ -5,7 +5,8 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from harness import baseline, command_line, python, table, times
+import numpy as np
+from harness import baseline, command_line, fastest, python, table, times
 
 import rhoflow
 
@@ -54,14 +55,23 @@ def microseconds(shape: str, run: Callable[[str, rhoflow.Experiment], float] = c
     return (run("sgd", experiment(shape, 1 + steps)) - run("sgd", experiment(shape, 1))) / (steps * batch) * 1e6
 
 
+def product_rate(precision: str) -> float:
+    """Operations per microsecond in a large matrix product of NumPy."""
+    x = np.ones((2048, 2048), {"f32": np.float32, "f64": np.float64}[precision])
+    y = x.copy()
+    return 2 * 2048**3 / fastest(lambda: x @ y, 5) / 1e6
+
+
 def against_baselines(*shapes: str) -> None:
     def row(shape: str) -> list[object]:
         best, name = min((value, name) for name, value in baseline("sgd", *shape.split()).items())
         ours = [microseconds(shape, run) for run in (command_line, python)]
+        width, dim, *_, precision = shape.split()
+        share = 4 * int(width) * int(dim) / ours[0] / product_rate(precision)
         ratios = [times(best / own) for own in ours]
-        return [shape, *ours, best, name, *ratios, f"{SHAPES.get(shape, 2)}×"]
+        return [shape, *ours, best, name, *ratios, f"{SHAPES.get(shape, 2)}×", f"{share:.0%}"]
 
-    columns = "command line | Python | best baseline | in | ratio | from Python | target"
+    columns = "command line | Python | best baseline | in | ratio | from Python | target | of a product's rate"
     table("SGD, µs per sample", f"width, dim, batch, activation, precision | {columns}", map(row, shapes or SHAPES))
 
 
