@@ -22,6 +22,12 @@ impl<T: Real> Lanes<T> {
         Self(lanes)
     }
 
+    /// Lane by lane: a copy of the whole array would go by way of an unaligned place on the stack.
+    #[inline(always)]
+    pub fn of(values: &[T; LANES]) -> Self {
+        Self::from_fn(|lane| values[lane])
+    }
+
     #[inline(always)]
     pub fn splat(value: T) -> Self {
         Self([value; LANES])

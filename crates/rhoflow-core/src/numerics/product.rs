@@ -3,6 +3,7 @@
 //! Neurons stay in lanes from one product to the next, which saves the packing that a general matrix product repeats.
 
 use super::lanes::{LANES, Lanes};
+use super::parallel::tiles;
 use super::real::{Real, Vector, vectorized};
 use fearless_simd::{Simd, SimdBase, SimdFloat};
 
@@ -27,6 +28,27 @@ pub fn transposed<T: Real>(matrix: &[T], rows: usize, columns: usize) -> Vec<T> 
         }
     }
     result
+}
+
+/// The lower triangle of x·xᵀ, for a matrix x with this many `rows`, which is also given `transposed`.
+pub fn gram<T: Real>(x: &[T], transposed: &[T], rows: usize) -> Vec<T> {
+    let (dim, mut gram) = (x.len() / rows, vec![T::zero(); rows * rows]);
+    for range in tiles(0..rows, LANES) {
+        let (mut column, mut out) = (Vec::with_capacity(dim), vec![Lanes::zero(); rows - range.start]);
+        // Spare lanes may hold anything.
+        vectorized!(for k in 0..dim {
+            let rest = &transposed[k * rows + range.start..];
+            column.push(match rest.first_chunk() {
+                Some(values) => Lanes::of(values),
+                None => Lanes::from_fn(|lane| rest[lane.min(rest.len() - 1)]),
+            });
+        });
+        add_product(&x[range.start * dim..], dim, &column, &mut out);
+        for (row, lanes) in gram.chunks_exact_mut(rows).skip(range.start).zip(&out) {
+            row[range.clone()].copy_from_slice(&lanes.0[..range.len()]);
+        }
+    }
+    gram
 }
 
 /// Takes as many rows at once as keep about twelve sums in registers.

@@ -93,7 +93,7 @@ impl<T: Real> Evaluator<'_, T> {
             }
             self.run(chunk.len() * LANES);
             for ((index, first), second) in chunk.zip(self.output(0).as_chunks().0).zip(self.output(1).as_chunks().0) {
-                output(index, Lanes(*first), Lanes(*second));
+                output(index, Lanes::of(first), Lanes::of(second));
                 keep_lanes();
             }
         }

@@ -8,10 +8,10 @@ use crate::model::{A, B, Batch, Problem, W};
 use crate::numerics::expr::Evaluator;
 use crate::numerics::lanes::{Lanes, keep_lanes};
 use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, shards, tiles};
-use crate::numerics::product::{add_product, transposed};
+use crate::numerics::product::{add_product, gram, transposed};
 use crate::numerics::real::{Real, vectorized};
 use crate::numerics::team::Member;
-use ndarray::s;
+
 use std::ops::Range;
 
 /// Samples are corrected for all earlier groups of this many at once, by a matrix product.
@@ -40,6 +40,7 @@ struct Block<T> {
     x: Vec<T>,
     transposed: Vec<T>,
     y: Vec<T>,
+    /// Its lower triangle.
     gram: Vec<T>,
     factors: Vec<[Factors<T>; 3]>,
 }
@@ -133,17 +134,11 @@ impl<T: Real> Rules<'_, T> {
             let factors = self.factors(&steps);
             let block = |span: Range<usize>| {
                 let samples = span.start * batch..span.end * batch;
-                let x = x.slice(s![samples.clone(), ..]);
+                let x = x[samples.start * self.dim..samples.end * self.dim].to_vec();
+                let transposed = transposed(&x, samples.len(), self.dim);
                 let is_needed = self.block > 1 || self.problem.dynamics.sphere;
-                let gram = if is_needed { x.dot(&x.t()).iter().copied().collect() } else { Vec::new() };
-                let x = x.as_slice().expect("samples are in standard layout").to_vec();
-                Block {
-                    transposed: transposed(&x, samples.len(), self.dim),
-                    x,
-                    y: y[samples].to_vec(),
-                    gram,
-                    factors: factors[span].to_vec(),
-                }
+                let gram = if is_needed { gram(&x, &transposed, samples.len()) } else { Vec::new() };
+                Block { x, transposed, y: y[samples].to_vec(), gram, factors: factors[span].to_vec() }
             };
             tiles(0..shard.len(), self.block).map(block).collect::<Vec<_>>()
         });
@@ -251,7 +246,10 @@ impl<T: Real> Rules<'_, T> {
             if SPHERE {
                 let mut length = Lanes::zero();
                 for (s, t) in (0..batch).flat_map(|s| (0..batch).map(move |t| (s, t))) {
-                    length.add_product(column[s] * column[t], block.gram[(first + s) * block.y.len() + first + t]);
+                    length.add_product(
+                        column[s] * column[t],
+                        block.gram[(first + s.max(t)) * block.y.len() + first + s.min(t)],
+                    );
                 }
                 let overshoot;
                 (keep, shrink, overshoot) = on_sphere(squares[index], along, length);
@@ -277,12 +275,13 @@ impl<T: Real> Pass<'_, T> {
     fn predict(&mut self, sample: usize, t: usize, gram: &[T], corrected: usize) -> T {
         let Self { columns, height, a, b, p, evaluator, .. } = self;
         let (values, slopes) = (&mut self.values[sample * a.len()..], &mut self.slopes[sample * a.len()..]);
-        let mut f = Lanes::zero();
+        let (mut f, height) = (Lanes::zero(), *height);
+        let (columns, a, b, p) = (&mut columns[..], &a[..], &b[..a.len()], &p[..a.len()]);
         evaluator.map(
             a.len(),
             #[inline(always)]
             |tile| {
-                let column = &mut columns[tile * *height..][corrected..=t];
+                let column = &mut columns[tile * height..][corrected..=t];
                 let (mut along, mut u) = (column[t - corrected], b[tile]);
                 for (&c, &overlap) in column.iter().zip(gram) {
                     along.add_product(c, overlap);

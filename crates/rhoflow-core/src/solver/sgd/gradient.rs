@@ -5,6 +5,7 @@ use super::{Rules, State};
 use crate::model::{A, W};
 use crate::numerics::lanes::{Lanes, keep_lanes};
 use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, shards, tiles};
+use crate::numerics::product::transposed;
 use crate::numerics::real::{Real, vectorized};
 use crate::numerics::team::{Member, Team};
 use crate::potential::pass::{Activity, Rows, Tiles, inputs_at_once};
@@ -116,8 +117,8 @@ impl<T: Real> Rules<'_, T> {
     fn chunks(&self, first: u64, count: usize, size: usize) -> Vec<Chunk<T>> {
         let chunk = |range: Range<usize>| {
             let (x, y) = self.samples.take::<T>(first + range.start as u64..first + range.end as u64, self.dim);
-            let x = x.into_raw_vec_and_offset().0;
-            Chunk { transposed: Rows { x: &x, dim: self.dim, count: y.len() }.transposed(), x, y }
+
+            Chunk { transposed: transposed(&x, y.len(), self.dim), x, y }
         };
         let parts = map_shards(count, size, (100 * count * self.dim) as f64, |shard| {
             tiles(shard, size).map(chunk).collect::<Vec<_>>()

@@ -20,8 +20,8 @@ impl<'a> Samples<'a> {
         Self { data: &problem.data, seed: problem.sgd.seed, passes: Mutex::default() }
     }
 
-    /// The inputs with these numbers, a row for each, and their labels.
-    pub fn take<T: Real>(&self, numbers: Range<u64>, dim: usize) -> (Array2<T>, Vec<T>) {
+    /// The inputs with these numbers, one after another, and their labels.
+    pub fn take<T: Real>(&self, numbers: Range<u64>, dim: usize) -> (Vec<T>, Vec<T>) {
         let count = (numbers.end - numbers.start) as usize;
         let (mut x, mut y) = (Array2::zeros((count, dim)), vec![T::zero(); count]);
         match self.data {
@@ -40,7 +40,7 @@ impl<'a> Samples<'a> {
                 }
             }
         }
-        (x, y)
+        (x.into_raw_vec_and_offset().0, y)
     }
 
     fn row(&self, set: &FiniteSet, number: u64) -> usize {
