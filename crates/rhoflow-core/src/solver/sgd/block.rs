@@ -85,32 +85,46 @@ impl<T: Real> Rules<'_, T> {
         // Enough blocks are drawn at once to be worth the threads, and few enough to stay in cache, or below the network's size.
         let blocks =
             (100_000 / (samples * (self.dim + samples))).max((state.neurons.count / (2 * samples)).clamp(2, 8));
-        let (at_once, share) = (self.block * blocks, self.share(state));
-        for start in steps.clone().step_by(at_once) {
-            state.steps = start;
-            for blocks in
-                self.draw(start..steps.end.min(start + at_once as u64)).chunk_by(|x, y| x.is_usable() == y.is_usable())
-            {
-                let end = state.steps + blocks.iter().map(|block| block.factors.len() as u64).sum::<u64>();
-                if !blocks[0].is_usable() {
-                    self.run_batches(state, state.steps..end);
-                    continue;
+        let at_once = self.block * blocks;
+        let draw = |start: u64| self.draw(start..steps.end.min(start + at_once as u64));
+        let mut starts = steps.clone().step_by(at_once);
+        let mut drawn = starts.next().map(draw);
+        while let Some(blocks) = drawn {
+            let (next, is_alone) = (starts.next(), passes.len() == 1);
+            let mut take = || self.take_blocks(state, &mut passes, &blocks);
+            drawn = match next {
+                // A network too small to share leaves the other threads free to draw.
+                Some(next) if is_alone => Some(rayon::join(take, || draw(next)).1),
+                _ => {
+                    take();
+                    drop(blocks);
+                    next.map(draw)
                 }
-                let (mut neurons, mut overshoot, rows) =
-                    (&mut state.neurons.lanes[..], &mut state.overshoot[..], state.neurons.rows);
-                let shards = passes.iter_mut().map_while(|pass| {
-                    let count = pass.tiles.len();
-                    Some(Shard {
-                        neurons: neurons.split_off_mut(..count * rows)?,
-                        overshoot: overshoot.split_off_mut(..count)?,
-                        pass,
-                    })
-                });
-                state.team.run(&mut shards.collect::<Vec<_>>(), self.batch(), |own, member| {
-                    self.train(own, member, blocks, share)
-                });
-                state.steps = end;
+            };
+        }
+    }
+
+    fn take_blocks(&self, state: &mut State<T>, passes: &mut [Pass<T>], blocks: &[Block<T>]) {
+        for blocks in blocks.chunk_by(|x, y| x.is_usable() == y.is_usable()) {
+            let end = state.steps + blocks.iter().map(|block| block.factors.len() as u64).sum::<u64>();
+            if !blocks[0].is_usable() {
+                self.run_batches(state, state.steps..end);
+                continue;
             }
+            let (share, rows) = (self.share(state), state.neurons.rows);
+            let (mut neurons, mut overshoot) = (&mut state.neurons.lanes[..], &mut state.overshoot[..]);
+            let shards = passes.iter_mut().map_while(|pass| {
+                let count = pass.tiles.len();
+                Some(Shard {
+                    neurons: neurons.split_off_mut(..count * rows)?,
+                    overshoot: overshoot.split_off_mut(..count)?,
+                    pass,
+                })
+            });
+            state.team.run(&mut shards.collect::<Vec<_>>(), self.batch(), |own, member| {
+                self.train(own, member, blocks, share)
+            });
+            state.steps = end;
         }
     }
 
