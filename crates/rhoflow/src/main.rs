@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 /// The solvers free and take again megabytes at every step, which the system's allocator would hand back each time.
+/// The Python module does without it, since it would hold on to the memory of a finished call.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -158,6 +158,7 @@ impl Surfaces {
 
 impl Surface {
     /// The series in μ of the first few functions, given the `polynomials` in s.
+    #[inline(always)]
     fn along<'a, const FUNCTIONS: usize>(
         &self,
         polynomials: &[Lanes],
