@@ -9,6 +9,8 @@ const ROUNDING: f64 = 1e-14;
 pub struct Shape {
     /// 0 if σ is even and 1 if it is odd, apart from c₀ + c₁u.
     pub parity: Option<usize>,
+    /// The sign in σ(−u) = ±σ(u), if that holds with nothing left out.
+    pub reflection: Option<f64>,
     pub erf: Option<Erf>,
 }
 
@@ -36,6 +38,9 @@ impl Shape {
             let error = |i: usize| (other(i) - scale(i) * other(0)).abs() / (size(i) + scale(i).max(1.0) * size(0));
             (1..points.len()).all(|i| error(i) < ROUNDING)
         });
+        let reflects =
+            |sign: &f64| (0..points.len()).all(|i| (left[i] - sign * right[i]).abs() < ROUNDING * (size(i) + size(0)));
+        let reflection = [1.0, -1.0].into_iter().find(reflects);
         let ends = at(&[0.0, 1e9]);
         let (offset, height) = (ends[0][0], ends[0][1] - ends[0][0]);
         let rate = ends[1][0] / (FRAC_2_SQRT_PI * height);
@@ -43,7 +48,7 @@ impl Shape {
             (offset + height * libm::erf(rate * u) - value).abs() < ROUNDING * (offset.abs() + height.abs())
         };
         let is_erf = parity == Some(1) && rate > 0.0 && points.iter().zip(right).all(fits);
-        Self { parity, erf: is_erf.then_some(Erf { offset, height, rate }) }
+        Self { parity, reflection, erf: is_erf.then_some(Erf { offset, height, rate }) }
     }
 }
 
@@ -64,6 +69,13 @@ mod tests {
         for (text, parity) in even.into_iter().chain(odd).chain(neither.map(|text| (text, None))) {
             assert_eq!(shape(text).parity, parity, "{text}");
         }
+    }
+
+    #[test]
+    fn a_reflection_leaves_out_nothing() {
+        let signs =
+            ["abs", "cos", "tanh", "u", "2*sigmoid(u) - 1", "relu", "sigmoid"].map(|text| shape(text).reflection);
+        assert_eq!(signs, [Some(1.0), Some(1.0), Some(-1.0), Some(-1.0), Some(-1.0), None, None]);
     }
 
     #[test]

@@ -10,7 +10,7 @@ mod kinks;
 pub use field::{Estimate, Field, InputRule, Smoothing, pass};
 pub use gaussian::{Expansion, Goal, Kernel, Moments, Pairwise, Projection, Spectra, TargetPart};
 
-use crate::model::CloudView;
+use crate::model::{CloudView, Mirror};
 use ndarray::{Array2, ArrayView2};
 
 pub trait Potential: Send + Sync {
@@ -26,6 +26,14 @@ pub trait Potential: Send + Sync {
     fn surcharge(&self) -> f64 {
         0.0
     }
+
+    /// Whether it knows that every cloud has the risk of its image. A mirror in a negates the labels, and one in s the inputs.
+    fn is_symmetric(&self, _mirror: Mirror) -> bool {
+        false
+    }
+
+    /// From now on the force is that of a cloud and its image together. The potential must be symmetric.
+    fn symmetrise(&mut self, _mirror: Mirror) {}
 
     /// The predictor at `inputs`, where the potential knows a shorter way than summing over the cloud.
     fn predict(&self, _cloud: CloudView, _inputs: &InputRule) -> Option<Vec<f64>> {

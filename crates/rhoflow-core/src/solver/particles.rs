@@ -1,9 +1,10 @@
 //! Weighted particles that follow dθ/dt = 2·G in their own field: the limit in reduced coordinates, or a network's flow.
 
 use super::Stop;
+
 use super::path::{Moment, Stepper};
 use super::saddle::Confinement;
-use crate::model::{Cloud, CloudView, Dynamics};
+use crate::model::{Cloud, CloudView, Dynamics, Mirror};
 use crate::numerics::ode::{Integrator, State, System};
 use crate::potential::Potential;
 use ndarray::{ArrayView2, Axis, s};
@@ -12,6 +13,7 @@ use ndarray::{ArrayView2, Axis, s};
 pub struct Particles {
     pub potential: Box<dyn Potential>,
     pub start: Cloud,
+    pub mirrors: Mirrors,
     /// The relative error allowed in a time step.
     pub tolerance: f64,
     /// The relative size of a force that cannot be told from zero.
@@ -20,10 +22,21 @@ pub struct Particles {
     pub has_jumps: bool,
 }
 
+/// The symmetries that may halve the particles.
+#[derive(Default)]
+pub struct Mirrors {
+    /// If σ(−u) = ±σ(u), the neuron (±a, −b, −s, r) is the same function as (a, b, s, r), whatever the data.
+    pub of_neurons: Option<Mirror>,
+    /// Those to ask the potential about.
+    pub of_data: Vec<Mirror>,
+}
+
 struct Steps<'a> {
     integrator: Integrator<Motion<'a>>,
     /// The work of an evaluation.
     each: f64,
+    /// What gives the other half, if only one is followed.
+    mirror: Option<Mirror>,
 }
 
 struct Motion<'a> {
@@ -68,14 +81,28 @@ impl System for Motion<'_> {
 }
 
 impl Particles {
+    /// Leaves half of the start, if a mirror gives the other.
+    fn halve(&mut self) -> Option<Mirror> {
+        let Self { potential, start, mirrors, .. } = self;
+        let folded =
+            |mirror: Mirror| Some((mirror, mirror.fold(start.view()).filter(|half| half.count() < start.count())?));
+        let (mirror, half) = mirrors.of_neurons.and_then(folded).or_else(|| {
+            let mut symmetries = mirrors.of_data.iter().copied().filter(|&mirror| potential.is_symmetric(mirror));
+            symmetries.find_map(folded).inspect(|&(mirror, _)| potential.symmetrise(mirror))
+        })?;
+        *start = half;
+        Some(mirror)
+    }
+
     /// Their steps as far as `end` on the schedule's clock, with *tracers* that ride in their field without adding to it.
     pub fn stepper<'a>(
-        self,
+        mut self,
         dynamics: &'a Dynamics,
         tracers: Option<ArrayView2<f64>>,
         end: f64,
     ) -> Box<dyn Stepper + 'a> {
         let confinement = Confinement::find(&*self.potential, &self.start, dynamics.rates, self.precision);
+        let mirror = self.halve();
         let Cloud { mut theta, mass } = self.start;
         let mut weights = mass.clone();
         if let Some(tracers) = tracers {
@@ -87,7 +114,7 @@ impl Particles {
             if confinement.as_ref().is_some_and(|held| held.contains(&theta)) { theta.ncols() } else { mass.len() };
         let Self { potential, has_jumps, tolerance, .. } = self;
         let motion = Motion { potential, dynamics, mass, weights, confinement, confined, has_jumps };
-        Box::new(Steps { integrator: Integrator::new(motion, theta, end, tolerance), each })
+        Box::new(Steps { integrator: Integrator::new(motion, theta, end, tolerance), each, mirror })
     }
 }
 
@@ -110,7 +137,12 @@ impl Stepper for Steps<'_> {
         if !carried.is_empty() {
             theta = theta.slice(s![.., ..mass.len()]).to_owned();
         }
-        Moment { law: Cloud { theta, mass }, condensed: None, carried }
+        let own = Cloud { theta, mass };
+        Moment {
+            law: if let Some(mirror) = self.mirror { mirror.unfold(own.view()) } else { own },
+            condensed: None,
+            carried,
+        }
     }
 
     fn work(&self) -> f64 {

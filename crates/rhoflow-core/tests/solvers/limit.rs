@@ -51,6 +51,51 @@ fn phase_retrieval_is_exact_in_every_dimension() {
     }
 }
 
+type Dress = fn(Problem) -> Problem;
+
+/// The two differ by far less than the tolerance, but only the first has a mirror.
+fn assert_mirror_changes_nothing(problems: [Problem; 2], label: &str) {
+    let observed = ["a", "s1", "a*s1", "s1^2", "a^2*s1"];
+    let [half, all] =
+        problems.map(|problem| limit(&observed.into_iter().fold(problem.tolerance(1e-5), Problem::observe)));
+    assert!(largest_difference(half.risk.iter(), all.risk.iter()) < 2e-5 * all.scale, "{label}");
+    for name in observed {
+        let [half, all] = [&half, &all].map(|run| &run.observables[name].mean);
+        assert!(largest_difference(half.iter(), all.iter()) < 3e-4, "{label}: {name}");
+    }
+}
+
+#[test]
+fn an_odd_or_even_activation_needs_half_of_the_particles() {
+    let starts: [Dress; 4] = [
+        |problem| problem,
+        |problem| problem.a(values(&[-1.0, 0.0, 1.0])).bias(ScalarLaw::Uniform(-1.0, 1.0)),
+        |problem| problem.a(values(&[0.5])).laws(|laws| laws.paired = true).w(WeightLaw::Sphere(1.0)),
+        |problem| problem.a(values(&[-0.5, 1.0])).bias(values(&[0.3])),
+    ];
+    for (sigma, start) in ["tanh(u)", "cos(u)"].into_iter().flat_map(|sigma| starts.map(|start| (sigma, start))) {
+        let spellings = [sigma.to_owned(), format!("{sigma} + 1e-11*exp(-(u - 1)^2)")];
+        let of = |sigma: String| start(problem(gaussian(20, "tanh(z1 + 0.5)"), &sigma, &evenly(2.0, 4)));
+        assert_mirror_changes_nothing(spellings.map(of), sigma);
+    }
+}
+
+#[test]
+fn so_do_symmetric_data() {
+    let cases: [(Inputs, Dim, &str, &str, Dress); 5] = [
+        (Inputs::Gaussian, Dim::Finite(20), "he2(z1)", "gelu", |problem| problem.bias(values(&[0.3]))),
+        (Inputs::Gaussian, INF, "z1 + z1*z2", "softplus", |problem| problem),
+        (Inputs::Hypercube, INF, "z1 + z1*z2", "sigmoid(u - 0.5)", |problem| problem),
+        (Inputs::Sphere, Dim::Finite(12), "z1^2", "softplus", |problem| problem.a(values(&[1.0]))),
+        (Inputs::Gaussian, INF, "sign(z1)", "softplus", Problem::logistic),
+    ];
+    for (inputs, dim, target, sigma, dress) in cases {
+        let targets = [target.to_owned(), target.replacen("z1", "(z1 + 1e-9)", 1)];
+        let of = |target: String| dress(problem(labelled(inputs, dim, &target), sigma, &evenly(3.0, 4)));
+        assert_mirror_changes_nothing(targets.map(of), target);
+    }
+}
+
 #[test]
 fn a_tight_tolerance_follows_the_risk_down_nine_decades() {
     let times: Vec<f64> = [0.0].into_iter().chain((-2..=4).map(|power| 10f64.powi(power))).collect();

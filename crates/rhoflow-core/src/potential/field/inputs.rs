@@ -1,6 +1,6 @@
 //! Rules of (input, label, weight) that stand for the data. A finite set is one as it is.
 
-use crate::model::{Inputs, Population, Samples, Source, Space, Target};
+use crate::model::{A, Cloud, Inputs, Mirror, Population, Samples, Source, Space, Target, W};
 use crate::numerics::law::Law;
 use crate::numerics::random::sobol;
 use crate::numerics::rule::Rule;
@@ -66,6 +66,25 @@ impl InputRule {
             q *= (if solved_in.is_finite() { *solved_in } else { 1.0 } / m.max(1.0)).sqrt();
         }
         Self { radii, ..Self::of_samples(Arc::new(Samples { x, y: samples.y.clone() })) }
+    }
+
+    /// The same rule with each input followed by its image, if it is its own image. The label changes its sign with a.
+    pub fn in_pairs(&self, mirror: Mirror) -> Option<Self> {
+        let first_radius = W + self.samples.x.ncols();
+        let mut theta = Array2::zeros((first_radius + self.radii.ncols(), self.count()));
+        theta.row_mut(A).assign(&ndarray::aview1(&self.samples.y));
+        theta.slice_mut(s![W..first_radius, ..]).assign(&self.samples.x.t());
+        theta.slice_mut(s![first_radius.., ..]).assign(&self.radii.t());
+        let half = mirror.fold(Cloud { theta, mass: self.weight.clone() }.view())?;
+        let Cloud { theta, mass } = mirror.unfold(half.view());
+        let [x, radii] = [W..first_radius, first_radius..theta.nrows()]
+            .map(|rows| theta.slice(s![rows, ..]).t().as_standard_layout().into_owned());
+        Some(Self {
+            samples: Arc::new(Samples { x, y: theta.row(A).to_vec() }),
+            radii,
+            weight: mass,
+            noise: self.noise,
+        })
     }
 
     /// A product rule with about `nodes` nodes in each z, and `radial` in each q, each with its reach, split at the target's kinks.

@@ -10,7 +10,7 @@ pub use inputs::InputRule;
 pub use smoothing::Smoothing;
 
 use super::Potential;
-use crate::model::{A, Activation, B, CloudView, Loss, W};
+use crate::model::{A, Activation, B, CloudView, Loss, Mirror, W};
 use crate::numerics::lanes::{LANES, Lanes};
 use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, tiles};
 use crate::numerics::real::vectorized;
@@ -35,6 +35,8 @@ pub struct Field {
     /// Whether the smoothing's surfaces serve these inputs, and the work so far where they did not.
     by_surfaces: bool,
     missed: AtomicU64,
+    /// If the inputs stand in pairs of images: the sign by which f at the one gives f of the image cloud at the other.
+    parity: Option<f64>,
 }
 
 /// What the predictions on a rule say.
@@ -77,6 +79,7 @@ impl Field {
             alpha,
             loss,
             missed: AtomicU64::new(0),
+            parity: None,
         }
     }
 
@@ -179,6 +182,12 @@ impl Field {
 
     /// The weight times the pull at each input from `first` on, given f there.
     fn pulls(&self, mut predictions: Vec<f64>, first: usize) -> Vec<f64> {
+        if let Some(sign) = self.parity {
+            for [f, image] in predictions.as_chunks_mut().0 {
+                *f = 0.5 * (*f + sign * *image);
+                *image = sign * *f;
+            }
+        }
         let (weights, labels) = (&self.inputs.weight[first..], &self.inputs.samples.y[first..]);
         vectorized!(for ((f, weight), &y) in predictions.iter_mut().zip(weights).zip(labels) {
             *f = weight * self.loss.pull(y, *f);
@@ -226,7 +235,7 @@ impl Field {
         sums: impl Fn(Range<usize>) -> Array2<f64> + Sync + Send,
     ) -> Array2<f64> {
         let most = (2e7 / theta.len() as f64).clamp(2.0, 16.0).min(self.inputs.count().div_ceil(48).max(2) as f64);
-        total(map_shards(self.inputs.count(), 1, self.work(0, theta.ncols()).min(most * WORTH_A_THREAD), sums))
+        total(map_shards(self.inputs.count(), 2, self.work(0, theta.ncols()).min(most * WORTH_A_THREAD), sums))
     }
 
     fn over_points(&self, points: ArrayView2<f64>, pulls: &[f64]) -> Array2<f64> {
@@ -272,6 +281,15 @@ impl Potential for Field {
         let mut inner = force.slice_mut(s![B.., ..]);
         inner *= &theta.row(A);
         force
+    }
+
+    fn is_symmetric(&self, mirror: Mirror) -> bool {
+        self.inputs.in_pairs(mirror).is_some()
+    }
+
+    fn symmetrise(&mut self, mirror: Mirror) {
+        self.inputs = self.inputs.in_pairs(mirror).expect("the inputs are symmetric");
+        self.parity = Some(if mirror.flips(A) { -1.0 } else { 1.0 });
     }
 
     fn surcharge(&self) -> f64 {

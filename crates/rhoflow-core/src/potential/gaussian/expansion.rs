@@ -2,7 +2,7 @@
 
 use super::degrees::LOW;
 use super::spectrum::{Spectra, Tile};
-use crate::model::{CloudView, W};
+use crate::model::{A, CloudView, Mirror, W};
 use crate::numerics::hermite::{self, Index};
 use crate::numerics::lanes::{LANES, Lanes};
 use crate::numerics::parallel::map_shards;
@@ -116,6 +116,15 @@ impl Expansion {
                 visit(&index);
             }
         }
+    }
+
+    /// For each term, whether a neuron and its image have it alike. If not, they cancel.
+    pub fn survivors(&self, mirror: Mirror) -> impl Iterator<Item = bool> {
+        let flips = move |row| usize::from(mirror.flips(row));
+        self.runs.iter().flat_map(move |run| {
+            let rest = flips(A) + run.factors.iter().map(|&(variable, n)| n * flips(W + variable)).sum::<usize>();
+            (0..run.terms.len()).map(move |term| (rest + (run.first + term * run.step) * flips(W)).is_multiple_of(2))
+        })
     }
 
     /// Σ coefficient·Π values[variable][exponent] over the terms, where each variable's first value is 1.

@@ -17,7 +17,7 @@ pub const CHUNK: usize = 4 * LANES;
 
 pub enum Kernel {
     Closed(Form),
-    Series(Mehler),
+    Series(Box<Mehler>),
 }
 
 /// Neurons as the sources of a field, one after another.
@@ -47,7 +47,7 @@ impl Kernel {
     pub fn new(spectra: Spectra, closed: bool, precision: f64) -> Self {
         Form::of(spectra.activation())
             .filter(|_| closed)
-            .map_or(Self::Series(Mehler { spectra, precision }), Self::Closed)
+            .map_or_else(|| Self::Series(Box::new(Mehler { spectra, precision })), Self::Closed)
     }
 
     /// E y² of a teacher without noise.

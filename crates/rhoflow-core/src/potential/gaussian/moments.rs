@@ -4,12 +4,15 @@
 
 use super::projection::Coefficients;
 use super::{Expansion, Spectra};
-use crate::model::CloudView;
+use crate::model::{CloudView, Mirror};
 use crate::numerics::hermite;
 use crate::numerics::law::Law;
 use crate::numerics::parallel::map_shards;
 use crate::potential::{InputRule, Potential};
 use ndarray::{Array2, ArrayView2};
+
+/// A coefficient below this share of the largest is the rounding of a zero.
+const ROUNDING: f64 = 1e-13;
 
 pub struct Moments {
     expansion: Expansion,
@@ -95,6 +98,16 @@ impl Potential for Moments {
 
     fn surcharge(&self) -> f64 {
         self.expansion.surcharge()
+    }
+
+    fn is_symmetric(&self, mirror: Mirror) -> bool {
+        let least = ROUNDING * self.terms.iter().fold(0.0, |largest, (phi, _)| phi.abs().max(largest));
+        self.expansion.survivors(mirror).zip(&self.terms).all(|(survives, (phi, _))| survives || phi.abs() <= least)
+    }
+
+    fn symmetrise(&mut self, mirror: Mirror) {
+        let cancelled = self.terms.iter_mut().zip(self.expansion.survivors(mirror)).filter(|(_, survives)| !survives);
+        cancelled.for_each(|((_, share), _)| *share = 0.0);
     }
 
     /// f(z, q) = Σ M(β,j)·h_β(z)·E_u hⱼ(qu).

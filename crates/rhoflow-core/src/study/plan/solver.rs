@@ -3,10 +3,11 @@
 use super::layout::Layout;
 use super::start::Start;
 use super::{Plan, SAMPLED_TOLERANCE};
-use crate::model::{Method, Problem};
+use crate::model::{A, B, Method, Mirror, Problem, W};
 use crate::solver::grid::Grid;
 use crate::solver::langevin::Langevin;
-use crate::solver::particles::Particles;
+
+use crate::solver::particles::{Mirrors, Particles};
 use crate::solver::path::{Path, Stepper};
 use crate::study::SECOND;
 use crate::study::refine::{Axis, Levels};
@@ -17,6 +18,8 @@ use ndarray::ArrayView2;
 const GRID_TOLERANCE: f64 = 1e-3;
 /// The largest relative error in a step of a smooth flow.
 const LOOSEST_STEP: f64 = 3e-4;
+/// Mirrors are sought among the first so many relevant directions.
+const MOST_MIRRORED: usize = 6;
 
 #[derive(Clone)]
 pub enum Solver {
@@ -121,9 +124,20 @@ impl<'a> Plan<'a> {
         Particles {
             potential: self.scheme.potential(levels, self.accuracy()),
             start: self.start.cloud(levels, self.accuracy()),
+            mirrors: self.mirrors(),
             tolerance: self.time_tolerance(levels),
             precision: (30.0 * self.scheme.error()).clamp(1e-10, 1e-4),
             has_jumps: self.scheme.has_jumps(),
+        }
+    }
+
+    fn mirrors(&self) -> Mirrors {
+        let (Start::Product(_), Some(space)) = (&self.start, self.reduced_space()) else { return Mirrors::default() };
+        let of_neurons = |sign: f64| Mirror::of(if sign < 0.0 { A } else { B }..space.first_radius());
+        let rows: Vec<usize> = [A].into_iter().chain((W..space.first_radius()).take(MOST_MIRRORED)).collect();
+        Mirrors {
+            of_neurons: self.problem.activation.shape().reflection.and_then(of_neurons),
+            of_data: Mirror::among(&rows),
         }
     }
 
