@@ -6,6 +6,7 @@ pub mod expr;
 pub mod hermite;
 pub mod lanes;
 pub mod law;
+pub mod ledger;
 pub mod linalg;
 pub mod memo;
 pub mod ode;

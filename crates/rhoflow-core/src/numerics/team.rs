@@ -3,6 +3,7 @@
 //! The work is cut into shards by its size alone, and their parts are added in order. So it changes no bit how many
 //! threads turn up, and the clock may decide that.
 
+use super::ledger::Ledger;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -11,16 +12,6 @@ use std::time::{Duration, Instant};
 
 /// How long idle threads get to turn up.
 const GATHERING: Duration = Duration::from_micros(150);
-/// The most jobs done alone before a team is tried again.
-const LONGEST_REST: u32 = 256;
-
-/// Remembers whether a team has paid. It does not while other work keeps the cores busy.
-#[derive(Clone, Default)]
-pub struct Team {
-    /// The jobs still to be done alone, and how many that began with.
-    rest: u32,
-    last_rest: u32,
-}
 
 /// One thread of a team, during a job.
 pub struct Member<'a> {
@@ -55,36 +46,28 @@ fn share(rank: usize, size: usize, shards: usize) -> Range<usize> {
     rank * shards / size..(rank + 1) * shards / size
 }
 
-impl Team {
-    /// Shares out the shards among the idle threads of the pool, each of which runs `job` on its own.
-    /// Every member must go through the same rounds, each of this many `sums`, and give the pool no work.
-    pub fn run<S: Send>(&mut self, shards: &mut [S], sums: usize, job: impl Fn(&mut [S], &mut Member) + Sync) {
-        let threads = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads());
-        let wanted = if self.rest > 0 { 1 } else { threads.min(shards.len()) };
-        let lines = || (0..(shards.len() * sums).div_ceil(IN_LINE)).map(|_| Line::default()).collect();
-        let board = Board {
-            lines: (0..wanted).map(|_| [lines(), lines()]).collect(),
-            shards: shards.len(),
-            broken: false.into(),
-        };
-        let work = |rank: usize, size: usize, own: &mut [S]| {
-            let mut member = Member { board: &board, rank, size, round: 0, waited: Duration::ZERO };
-            job(own, &mut member);
-            member.waited
-        };
-        if wanted == 1 {
-            self.rest = self.rest.saturating_sub(1);
-            work(0, 1, shards);
-            return;
-        }
-        let started = Instant::now();
-        let (size, waited) = together(shards, wanted, &work);
-        // The member who waited most shows best how long a share takes.
-        let alone = started.elapsed().saturating_sub(waited) * size as u32;
-        let has_paid = started.elapsed().mul_f64(1.2) < alone;
-        self.last_rest = if has_paid { self.last_rest / 2 } else { (4 * self.last_rest).clamp(1, LONGEST_REST) };
-        self.rest = if has_paid { 0 } else { self.last_rest };
+/// Shares out the shards among the idle threads of the pool, if that pays, and each runs `job` on its own.
+/// Every member must go through the same rounds, each of at most this many `sums`, and give the pool no work.
+pub fn run<S: Send>(ledger: &mut Ledger, shards: &mut [S], sums: usize, job: impl Fn(&mut [S], &mut Member) + Sync) {
+    let threads = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads()).min(shards.len());
+    let wanted = if threads > 1 && ledger.says_alone() { 1 } else { threads };
+    let lines = || (0..(shards.len() * sums).div_ceil(IN_LINE)).map(|_| Line::default()).collect();
+    let board =
+        Board { lines: (0..wanted).map(|_| [lines(), lines()]).collect(), shards: shards.len(), broken: false.into() };
+    let work = |rank: usize, size: usize, own: &mut [S]| {
+        let mut member = Member { board: &board, rank, size, round: 0, waited: Duration::ZERO };
+        job(own, &mut member);
+        member.waited
+    };
+    if wanted == 1 {
+        work(0, 1, shards);
+        return;
     }
+    let started = Instant::now();
+    let (size, waited) = together(shards, wanted, &work);
+    // The member who waited most shows best how long a share takes, though company slows it by a tenth or so.
+    let (elapsed, waited) = (started.elapsed().as_secs_f64(), waited.as_secs_f64());
+    ledger.book(if size == 1 { -GATHERING.as_secs_f64() } else { 0.9 * size as f64 * (elapsed - waited) - elapsed });
 }
 
 /// Runs `work` on this thread and on those that turn up. Returns their number, and the longest that one of them waited.
@@ -183,7 +166,7 @@ mod tests {
             }
         };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| (0..20).for_each(|_| Team::default().run(&mut values, 1, job)));
+        pool.install(|| (0..20).for_each(|_| run(&mut Ledger::default(), &mut values, 1, job)));
         values
     }
 

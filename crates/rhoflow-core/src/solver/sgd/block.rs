@@ -10,7 +10,7 @@ use crate::numerics::lanes::{Lanes, keep_lanes};
 use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, shards, tiles};
 use crate::numerics::product::{add_product, gram, transposed};
 use crate::numerics::real::{Real, vectorized};
-use crate::numerics::team::Member;
+use crate::numerics::team::{self, Member};
 
 use std::ops::Range;
 
@@ -86,22 +86,26 @@ impl<T: Real> Rules<'_, T> {
         let blocks =
             (100_000 / (samples * (self.dim + samples))).max((state.neurons.count / (2 * samples)).clamp(2, 8));
         let at_once = self.block * blocks;
-        let draw = |start: u64| self.draw(start..steps.end.min(start + at_once as u64));
-        let mut starts = steps.clone().step_by(at_once);
-        let mut drawn = starts.next().map(draw);
-        while let Some(blocks) = drawn {
-            let (next, is_alone) = (starts.next(), passes.len() == 1);
-            let mut take = || self.take_blocks(state, &mut passes, &blocks);
-            drawn = match next {
-                // A network too small to share leaves the other threads free to draw.
-                Some(next) if is_alone => Some(rayon::join(take, || draw(next)).1),
-                _ => {
-                    take();
-                    drop(blocks);
-                    next.map(draw)
-                }
-            };
+        let draw = |start: u64, is_shared| self.draw(start..steps.end.min(start + at_once as u64), is_shared);
+        let starts = steps.clone().step_by(at_once);
+        if passes.len() > 1 || steps.end <= steps.start + at_once as u64 {
+            for start in starts {
+                let blocks = draw(start, !state.ledger.says_alone());
+                self.take_blocks(state, &mut passes, &blocks);
+            }
+            return;
         }
+        // A network too small to share leaves the other threads free to draw ahead.
+        let mut ledger = std::mem::take(&mut state.ledger);
+        let mut blocks = draw(steps.start, !ledger.says_alone());
+        for next in starts.skip(1) {
+            let mut take = || self.take_blocks(state, &mut passes, &blocks);
+            blocks = ledger.run((at_once * self.batch()) as f64 * self.sample_work, |is_shared| {
+                if is_shared { rayon::join(take, || draw(next, true)).1 } else { (take(), draw(next, false)).1 }
+            });
+        }
+        self.take_blocks(state, &mut passes, &blocks);
+        state.ledger = ledger;
     }
 
     fn take_blocks(&self, state: &mut State<T>, passes: &mut [Pass<T>], blocks: &[Block<T>]) {
@@ -121,7 +125,7 @@ impl<T: Real> Rules<'_, T> {
                     pass,
                 })
             });
-            state.team.run(&mut shards.collect::<Vec<_>>(), self.batch(), |own, member| {
+            team::run(&mut state.ledger, &mut shards.collect::<Vec<_>>(), self.batch(), |own, member| {
                 self.train(own, member, blocks, share)
             });
             state.steps = end;
@@ -139,10 +143,10 @@ impl<T: Real> Rules<'_, T> {
         own.iter_mut().for_each(|shard| self.products(shard, done, None));
     }
 
-    fn draw(&self, steps: Range<u64>) -> Vec<Block<T>> {
+    fn draw(&self, steps: Range<u64>, is_shared: bool) -> Vec<Block<T>> {
         let (count, batch) = ((steps.end - steps.start) as usize, self.batch());
         let work = (count * batch * self.dim * (50 + self.block * batch)) as f64;
-        let parts = map_shards(count, self.block, work, |shard| {
+        let parts = map_shards(count, self.block, if is_shared { work } else { 0.0 }, |shard| {
             let steps = steps.start + shard.start as u64..steps.start + shard.end as u64;
             let (x, y) = self.samples.take::<T>(steps.start * batch as u64..steps.end * batch as u64, self.dim);
             let factors = self.factors(&steps);

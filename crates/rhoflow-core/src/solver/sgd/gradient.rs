@@ -4,10 +4,11 @@
 use super::{Rules, State};
 use crate::model::{A, W};
 use crate::numerics::lanes::{Lanes, keep_lanes};
+use crate::numerics::ledger::Ledger;
 use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, shards, tiles};
 use crate::numerics::product::transposed;
 use crate::numerics::real::{Real, vectorized};
-use crate::numerics::team::{Member, Team};
+use crate::numerics::team::{self, Member};
 use crate::potential::pass::{Activity, Rows, Tiles, inputs_at_once};
 use rayon::prelude::*;
 use std::ops::Range;
@@ -70,9 +71,12 @@ impl<T: Real> Rules<'_, T> {
         let weights: Vec<Lanes<T>> = state.neurons.iter().map(|tile| tile[A] * self.share(state)).collect();
         let network = (&state.neurons, &weights[..], &shards[..]);
         if let [only] = &mut shares[..] {
-            return self.gather_share(network, step, only, &mut state.team);
+            return self.gather_share(network, step, only, &mut state.ledger);
         }
-        shares.par_iter_mut().for_each(|share| self.gather_share(network, step, share, &mut Team::default()));
+        let gather = |share: &mut Share<T>| self.gather_share(network, step, share, &mut Ledger::default());
+        state.ledger.run(self.batch() as f64 * self.sample_work, |is_shared| {
+            if is_shared { shares.par_iter_mut().for_each(gather) } else { shares.iter_mut().for_each(gather) }
+        });
         let (first, others) = shares.split_first_mut().expect("there is always a share");
         vectorized!(for other in others {
             for (sum, part) in first.sums.lanes.iter_mut().zip(&mut other.sums.lanes) {
@@ -87,7 +91,7 @@ impl<T: Real> Rules<'_, T> {
         (neurons, weights, shards): (&Tiles<T>, &[Lanes<T>], &[Range<usize>]),
         step: u64,
         Share { samples, sums, kept }: &mut Share<T>,
-        team: &mut Team,
+        ledger: &mut Ledger,
     ) {
         let (mut sums, mut kept, rows) = (&mut sums.lanes[..], &mut kept[..], neurons.rows);
         let shard = |tiles: &Range<usize>| {
@@ -109,7 +113,7 @@ impl<T: Real> Rules<'_, T> {
         };
         for drawn in tiles(samples.clone(), at_once).take_while(|_| !self.is_abandoned()) {
             let chunks = self.chunks(step * self.batch() as u64 + drawn.start as u64, drawn.len(), size);
-            team.run(&mut shards, size, |own, member| vectorized!(self.pass(own, member, &chunks)));
+            team::run(ledger, &mut shards, size, |own, member| vectorized!(self.pass(own, member, &chunks)));
         }
     }
 

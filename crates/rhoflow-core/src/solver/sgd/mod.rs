@@ -11,9 +11,10 @@ mod samples;
 use crate::Monitor;
 use crate::model::{A, B, Batch, Cloud, Precision, Problem, W};
 use crate::numerics::lanes::{LANES, Lanes};
+use crate::numerics::ledger::Ledger;
 use crate::numerics::parallel::{WORTH_A_THREAD, tiles};
 use crate::numerics::real::Real;
-use crate::numerics::team::Team;
+
 use crate::potential::pass::Tiles;
 use ndarray::Array2;
 use samples::Samples;
@@ -102,7 +103,7 @@ struct State<T> {
     neurons: Tiles<T>,
     overshoot: Vec<Lanes>,
     noise: Option<Tiles>,
-    team: Team,
+    ledger: Ledger,
 }
 
 /// The factors of one step in one layer: θ ← keep·θ + gain·F.
@@ -143,7 +144,7 @@ impl<'a, T: Real> Sgd<'a, T> {
             steps: resumed.map_or(0, |at| at.steps),
             neurons: Tiles::load(resumed.map_or(start, |at| &at.neurons).theta.view()),
             overshoot: columns().map(overshoot).collect(),
-            team: Team::default(),
+            ledger: Ledger::default(),
             noise: problem.dynamics.temperature.as_ref().map(|_| match resumed.and_then(|at| at.noise.as_ref()) {
                 Some(noise) => Tiles::load(noise.view()),
                 None => Tiles::load(start.theta.view()).zeros_like(),
