@@ -1,5 +1,7 @@
 //! The Hermite polynomials hₙ = Heₙ/√n!, orthonormal under the standard normal law, and their multi-indices.
 
+use super::real::vectorized;
+
 /// h₀(x), h₁(x), ….
 pub fn polynomials(x: f64) -> impl Iterator<Item = f64> {
     let (mut previous, mut current, mut root) = (0.0, 1.0, 0.0);
@@ -14,16 +16,17 @@ pub fn polynomials(x: f64) -> impl Iterator<Item = f64> {
 pub fn tabulate(nodes: &[f64], values: &[f64], table: &mut [f64]) {
     let zeros = vec![0.0; nodes.len()];
     let (mut previous, mut current) = (&zeros[..], &zeros[..]);
-    for (n, row) in table.chunks_exact_mut(nodes.len().max(1)).enumerate() {
+    vectorized!(for (n, row) in table.chunks_exact_mut(nodes.len().max(1)).enumerate() {
         if n == 0 {
             row.copy_from_slice(values);
         } else {
             let (root, inverse) = ((n as f64 - 1.0).sqrt(), (n as f64).sqrt().recip());
-            let inputs = nodes.iter().zip(current).zip(previous);
-            row.iter_mut().zip(inputs).for_each(|(next, ((x, now), old))| *next = (x * now - root * old) * inverse);
+            for (next, ((x, now), old)) in row.iter_mut().zip(nodes.iter().zip(current).zip(previous)) {
+                *next = (x * now - root * old) * inverse;
+            }
         }
         (previous, current) = (current, row);
-    }
+    });
 }
 
 /// The exponent of each variable.

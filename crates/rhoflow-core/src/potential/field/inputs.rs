@@ -2,6 +2,7 @@
 
 use crate::model::{A, Cloud, Inputs, Mirror, Population, Samples, Source, Space, Target, W};
 use crate::numerics::law::Law;
+use crate::numerics::parallel::map_shards;
 use crate::numerics::random::sobol;
 use crate::numerics::rule::Rule;
 use crate::potential::kinks::Kinks;
@@ -155,7 +156,9 @@ impl InputRule {
             }
             (x, label, 1.0)
         };
-        Self::of_points(population, &space, (0..count).map(point).collect())
+        let work = 1000.0 * (count * (k + radii.len())) as f64;
+        let parts = map_shards(count, 1, work, |shard| shard.map(point).collect::<Vec<_>>());
+        Self::of_points(population, &space, parts.into_iter().flatten().collect())
     }
 
     fn of_points(population: &Population, space: &Space, mut points: Vec<Point>) -> Self {

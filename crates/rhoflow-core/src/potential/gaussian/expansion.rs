@@ -35,6 +35,12 @@ struct Run {
 }
 
 impl Run {
+    fn survivors(&self, mirror: Mirror) -> impl Iterator<Item = bool> {
+        let flips = move |row| usize::from(mirror.flips(row));
+        let rest = flips(A) + self.factors.iter().map(|&(variable, n)| n * flips(W + variable)).sum::<usize>();
+        (0..self.terms.len()).map(move |term| (rest + (self.first + term * self.step) * flips(W)).is_multiple_of(2))
+    }
+
     /// The entry for each term, from those for each first exponent.
     #[inline(always)]
     fn pick<'a, T>(&self, all: &'a [T]) -> impl DoubleEndedIterator<Item = &'a T> + ExactSizeIterator {
@@ -120,11 +126,12 @@ impl Expansion {
 
     /// For each term, whether a neuron and its image have it alike. If not, they cancel.
     pub fn survivors(&self, mirror: Mirror) -> impl Iterator<Item = bool> {
-        let flips = move |row| usize::from(mirror.flips(row));
-        self.runs.iter().flat_map(move |run| {
-            let rest = flips(A) + run.factors.iter().map(|&(variable, n)| n * flips(W + variable)).sum::<usize>();
-            (0..run.terms.len()).map(move |term| (rest + (run.first + term * run.step) * flips(W)).is_multiple_of(2))
-        })
+        self.runs.iter().flat_map(move |run| run.survivors(mirror))
+    }
+
+    /// Stops computing the runs that cancel whole. Their terms keep their places, and their moments are 0.
+    pub fn skip_cancelled(&mut self, mirror: Mirror) {
+        self.runs.retain(|run| run.survivors(mirror).any(|survives| survives));
     }
 
     /// Σ coefficient·Π values[variable][exponent] over the terms, where each variable's first value is 1.
@@ -140,7 +147,7 @@ impl Expansion {
 
     /// The work of the force on one neuron; its moments take a third of that.
     pub fn work(&self) -> f64 {
-        self.spectra.work() + 5.0 * self.norms.len() as f64 + 40.0 * self.runs.len() as f64
+        self.spectra.work() + self.runs.iter().map(|run| 5 * run.terms.len() + 40).sum::<usize>() as f64
     }
 
     pub fn surcharge(&self) -> f64 {

@@ -108,6 +108,7 @@ impl Potential for Moments {
     fn symmetrise(&mut self, mirror: Mirror) {
         let cancelled = self.terms.iter_mut().zip(self.expansion.survivors(mirror)).filter(|(_, survives)| !survives);
         cancelled.for_each(|((_, share), _)| *share = 0.0);
+        self.expansion.skip_cancelled(mirror);
     }
 
     /// f(z, q) = Σ M(β,j)·h_β(z)·E_u hⱼ(qu).
