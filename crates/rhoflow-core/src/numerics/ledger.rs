@@ -5,16 +5,19 @@
 use super::parallel::WORTH_A_THREAD;
 use std::time::{Duration, Instant};
 
+/// The seconds that sharing may lose before it has gained any: a thread takes a while to wake, and to find a free core.
+const TRIAL: f64 = 0.003;
 /// The most seconds of gains that may be lost again.
 const MOST_CREDIT: f64 = 0.01;
-/// After a loss, so many times as long is spent alone, up to a second.
-const REST: f64 = 50.0;
+/// The first rest from sharing, and the longest. Each is four times the last, until sharing has paid.
+const RESTS: (Duration, Duration) = (Duration::from_millis(60), Duration::from_secs(1));
 /// Work that outlasts a thread's wait for a core.
 const LONG_JOB: f64 = 100.0 * WORTH_A_THREAD;
 
 #[derive(Clone, Default)]
 pub struct Ledger {
     credit: f64,
+    rest: Duration,
     alone_until: Option<Instant>,
     /// The jobs so far, and the most work in a second that one did alone.
     jobs: u64,
@@ -29,9 +32,11 @@ impl Ledger {
     /// Books the seconds that sharing a job has `saved`.
     pub fn book(&mut self, saved: f64) {
         self.credit = (self.credit + saved).min(MOST_CREDIT);
-        if self.credit < 0.0 {
-            let rest = (-REST * std::mem::take(&mut self.credit)).min(1.0);
-            self.alone_until = Some(Instant::now() + Duration::from_secs_f64(rest));
+        if self.credit == MOST_CREDIT {
+            self.rest = Duration::ZERO;
+        } else if self.credit < -TRIAL {
+            (self.credit, self.rest) = (0.0, (4 * self.rest).clamp(RESTS.0, RESTS.1));
+            self.alone_until = Some(Instant::now() + self.rest);
         }
     }
 
@@ -60,9 +65,9 @@ mod tests {
     #[test]
     fn gains_cover_a_loss_only_so_far() {
         let mut ledger = Ledger::default();
-        [100.0, -0.5 * MOST_CREDIT].into_iter().for_each(|saved| ledger.book(saved));
+        [-0.5 * TRIAL, 100.0, -MOST_CREDIT].into_iter().for_each(|saved| ledger.book(saved));
         assert!(ledger.alone_until.is_none());
-        ledger.book(-MOST_CREDIT);
+        ledger.book(-2.0 * TRIAL);
         assert!(ledger.alone_until.is_some());
     }
 }
