@@ -24,6 +24,15 @@ pub struct CloudView<'a> {
     pub mass: &'a [f64],
 }
 
+impl CloudView<'_> {
+    /// The points with these numbers, each with a new mass.
+    pub fn pick(self, points: impl Iterator<Item = (usize, f64)>) -> Cloud {
+        let (kept, mass): (Vec<usize>, Vec<f64>) = points.unzip();
+        let entry = |(row, i): (usize, usize)| self.theta[[row, kept[i]]];
+        Cloud { theta: Array2::from_shape_fn((self.theta.nrows(), kept.len()), entry), mass }
+    }
+}
+
 impl Cloud {
     pub fn view(&self) -> CloudView<'_> {
         CloudView { theta: self.theta.view(), mass: &self.mass }
@@ -44,15 +53,11 @@ impl Cloud {
 
     /// The points whose mass is at least `least`.
     pub fn without_below(&self, least: f64) -> std::borrow::Cow<'_, Self> {
-        let (kept, mass): (Vec<usize>, Vec<f64>) =
-            self.mass.iter().enumerate().filter(|(_, mass)| **mass >= least).unzip();
-        if kept.len() == self.count() {
+        let kept = self.mass.iter().copied().enumerate().filter(|&(_, mass)| mass >= least);
+        if kept.clone().count() == self.count() {
             return std::borrow::Cow::Borrowed(self);
         }
-        std::borrow::Cow::Owned(Self {
-            theta: Array2::from_shape_fn((self.theta.nrows(), kept.len()), |(row, i)| self.theta[[row, kept[i]]]),
-            mass,
-        })
+        std::borrow::Cow::Owned(self.view().pick(kept))
     }
 
     /// The mean over the points of their `values`.

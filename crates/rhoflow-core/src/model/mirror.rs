@@ -50,11 +50,7 @@ impl Mirror {
             Some(x) => (x > 0.0).then_some((point, 2.0 * mass[point])),
             None => Some((point, mass[point])),
         };
-        let (kept, mass): (Vec<usize>, Vec<f64>) = points.filter_map(weighted).unzip();
-        Some(Cloud {
-            theta: Array2::from_shape_fn((theta.nrows(), kept.len()), |(row, i)| theta[[row, kept[i]]]),
-            mass,
-        })
+        Some(cloud.pick(points.filter_map(weighted)))
     }
 
     /// Each point and then its image, which share its mass.

@@ -143,7 +143,7 @@ impl<T: Real> Lanes<T> {
 }
 
 /// Stops the compiler from vectorising the enclosing loop across its turns, which is far slower than across the lanes.
-/// It does so only for AVX-512, where the sign is a `vgather` or `vscatter` in the profile.
+/// With AVX-512 the sign of a loop that lacks it is a `vgather` or `vscatter` in the profile.
 #[inline(always)]
 pub fn keep_lanes() {
     std::hint::black_box(());

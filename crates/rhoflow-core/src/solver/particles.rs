@@ -1,7 +1,6 @@
 //! Weighted particles that follow dθ/dt = 2·G in their own field: the limit in reduced coordinates, or a network's flow.
 
 use super::Stop;
-
 use super::path::{Moment, Stepper};
 use super::saddle::Confinement;
 use crate::model::{Cloud, CloudView, Dynamics, Mirror};

@@ -6,7 +6,6 @@ use crate::numerics::parallel::tiles;
 use crate::numerics::product::{add_product, transposed};
 use crate::numerics::real::Real;
 use ndarray::{Array2, ArrayView2};
-use std::slice::ChunksExact;
 
 /// Neurons in tiles of sixteen; each tile holds its rows one after another.
 #[derive(Clone)]
@@ -47,7 +46,7 @@ impl<T: Real> Tiles<T> {
         Self { lanes: vec![Lanes::zero(); self.lanes.len()], ..*self }
     }
 
-    pub fn iter(&self) -> ChunksExact<'_, Lanes<T>> {
+    pub fn iter(&self) -> std::slice::ChunksExact<'_, Lanes<T>> {
         self.lanes.chunks_exact(self.rows)
     }
 

@@ -5,7 +5,6 @@ use super::spectrum::Tile;
 use crate::model::{Activation, Erf};
 use crate::numerics::elementary::{at_least, at_most};
 use crate::numerics::lanes::Lanes;
-
 use crate::numerics::real::vectorized;
 use elem_simd_math::f64x::u35::{acos, asin};
 use fearless_simd::{Simd, SimdBase};
@@ -94,7 +93,7 @@ impl Form {
             return [sum * tile.length, Lanes::zero(), sum - along];
         }
         let gain = shrink / tile.length;
-        gradient.iter_mut().for_each(|part| *part = *part * gain);
+        gain.scale(gradient);
         [sum, Lanes::zero(), -gain * shrink * shrink * along]
     }
 

@@ -197,6 +197,7 @@ impl Expansion {
         for ((powers, &highest), &x) in powers.iter_mut().zip(&self.highest).zip(&tile.unit) {
             // The derivative divides by x, so it is kept off zero, by less than any rounding.
             let x = x.map(|x: f64| if x.abs() < TINY { TINY } else { x });
+            // To fill with anything but zeros would compile to scatters.
             powers.resize(highest + 1, Lanes::zero());
             let mut power = Lanes::splat(1.0);
             powers[0] = power;

@@ -17,7 +17,7 @@ struct Mutual<'a> {
 }
 
 /// What one chunk gives the other: weight·κ′ for each pair, in the other's tiles, and Σ weight·κ for each of its neurons.
-struct Mirror {
+struct Reply {
     slopes: [[Lanes; CHUNK]; CHUNK / LANES],
     values: [[f64; 4]; CHUNK],
 }
@@ -36,11 +36,11 @@ pub fn sums(form: Form, sources: &Sources, work: f64) -> Vec<Lanes> {
     let most = (count / 250).clamp(2, 16) as f64 * WORTH_A_THREAD;
     let parts = map_shards(meetings.len(), 1, work.min(most), |shard| {
         let mut sums = vec![Lanes::zero(); mutual.units.len() * (sources.dim + 1)];
-        let mut mirror = Mirror { slopes: [[Lanes::zero(); CHUNK]; CHUNK / LANES], values: [[0.0; 4]; CHUNK] };
+        let mut reply = Reply { slopes: [[Lanes::zero(); CHUNK]; CHUNK / LANES], values: [[0.0; 4]; CHUNK] };
         for (own, other) in &meetings[shard] {
-            mutual.meet(own, other, &mut sums, &mut mirror);
+            mutual.meet(own, other, &mut sums, &mut reply);
             if own != other {
-                mutual.reflect(own, other, &mut sums, &mirror);
+                mutual.answer(own, other, &mut sums, &reply);
             }
         }
         sums
@@ -53,10 +53,10 @@ pub fn sums(form: Form, sources: &Sources, work: f64) -> Vec<Lanes> {
 }
 
 impl Mutual<'_> {
-    /// Adds the field of the `other` chunk to the sums of its `own`, and fills the mirror.
-    fn meet(&self, own: &Range<usize>, other: &Range<usize>, sums: &mut [Lanes], mirror: &mut Mirror) {
+    /// Adds the field of the `other` chunk to the sums of its `own`, and fills the reply.
+    fn meet(&self, own: &Range<usize>, other: &Range<usize>, sums: &mut [Lanes], reply: &mut Reply) {
         let (weights, rows) = (&self.sources.series[..], self.sources.dim + 1);
-        mirror.values.fill([0.0; 4]);
+        reply.values.fill([0.0; 4]);
         for columns in tiles(own.clone(), LANES) {
             let (tile, place) = (columns.start / LANES, columns.start - own.start);
             let (sum, gradient) = sums[tile * rows..][..rows].split_first_mut().expect("a row for κ");
@@ -66,10 +66,10 @@ impl Mutual<'_> {
                     let (value, slope) = self.pair.at(simd, *x);
                     sum.add_product(value, weight);
                     *x = slope * weight;
-                    value.add_dot(own_weights, &mut mirror.values[index]);
+                    value.add_dot(own_weights, &mut reply.values[index]);
                     // Through memory, or the compiler splits the lanes to suit their scattering.
                     let factors = std::hint::black_box(slope * own_weights).0;
-                    for (line, factor) in mirror.slopes[index / LANES][place..][..LANES].iter_mut().zip(factors) {
+                    for (line, factor) in reply.slopes[index / LANES][place..][..LANES].iter_mut().zip(factors) {
                         line.0[index % LANES] = factor;
                     }
                 });
@@ -77,11 +77,11 @@ impl Mutual<'_> {
         }
     }
 
-    /// Adds the mirror to the sums of the `other` chunk.
-    fn reflect(&self, own: &Range<usize>, other: &Range<usize>, sums: &mut [Lanes], mirror: &Mirror) {
+    /// Adds the reply to the sums of the `other` chunk.
+    fn answer(&self, own: &Range<usize>, other: &Range<usize>, sums: &mut [Lanes], reply: &Reply) {
         let Sources { dim, units, .. } = self.sources;
         let tiles = sums[other.start / LANES * (dim + 1)..].chunks_exact_mut(dim + 1);
-        for ((sums, slopes), values) in tiles.zip(&mirror.slopes).zip(mirror.values.as_chunks::<LANES>().0) {
+        for ((sums, slopes), values) in tiles.zip(&reply.slopes).zip(reply.values.as_chunks::<LANES>().0) {
             sums[0] += Lanes::from_fn(|lane| values[lane].iter().sum());
             add_transposed_product(&units[own.start * dim..], *dim, &slopes[..own.len()], &mut sums[1..]);
         }

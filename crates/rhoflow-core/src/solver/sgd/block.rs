@@ -11,7 +11,6 @@ use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, shards, tiles};
 use crate::numerics::product::{add_product, gram, transposed};
 use crate::numerics::real::{Real, vectorized};
 use crate::numerics::team::{self, Member};
-
 use std::ops::Range;
 
 /// Samples are corrected for all earlier groups of this many at once, by a matrix product.

@@ -121,7 +121,6 @@ impl<T: Real> Rules<'_, T> {
     fn chunks(&self, first: u64, count: usize, size: usize) -> Vec<Chunk<T>> {
         let chunk = |range: Range<usize>| {
             let (x, y) = self.samples.take::<T>(first + range.start as u64..first + range.end as u64, self.dim);
-
             Chunk { transposed: transposed(&x, y.len(), self.dim), x, y }
         };
         let parts = map_shards(count, size, (100 * count * self.dim) as f64, |shard| {

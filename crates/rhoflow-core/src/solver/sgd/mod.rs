@@ -14,7 +14,6 @@ use crate::numerics::lanes::{LANES, Lanes};
 use crate::numerics::ledger::Ledger;
 use crate::numerics::parallel::{WORTH_A_THREAD, tiles};
 use crate::numerics::real::Real;
-
 use crate::potential::pass::Tiles;
 use ndarray::Array2;
 use samples::Samples;

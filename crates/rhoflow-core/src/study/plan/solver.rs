@@ -6,7 +6,6 @@ use super::{Plan, SAMPLED_TOLERANCE};
 use crate::model::{A, B, Method, Mirror, Problem, W};
 use crate::solver::grid::Grid;
 use crate::solver::langevin::Langevin;
-
 use crate::solver::particles::{Mirrors, Particles};
 use crate::solver::path::{Path, Stepper};
 use crate::study::SECOND;
