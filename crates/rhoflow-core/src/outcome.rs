@@ -194,7 +194,37 @@ pub struct Terms {
     pub rescale: Option<Curve>,
 }
 
+impl Run {
+    /// Keeps the first `count` times.
+    pub fn truncate(&mut self, count: usize) {
+        self.t.truncate(count);
+        let optional = [
+            &mut self.test_risk,
+            &mut self.test_risk_error,
+            &mut self.movement,
+            &mut self.classification_error,
+            &mut self.test_classification_error,
+            &mut self.free_energy,
+        ];
+        let observed =
+            self.observables.values_mut().flat_map(|own| own.weak_residual.iter_mut().chain([&mut own.mean]));
+        let curves = optional.into_iter().flatten().chain([&mut self.risk, &mut self.risk_error]);
+        curves.chain(self.coefficients.values_mut()).chain(observed).for_each(|curve| curve.truncate(count));
+        self.arrays.snapshots.retain(|snapshot| self.t.last().is_some_and(|&last| snapshot.t <= last));
+    }
+}
+
 impl Comparison {
+    /// Ends every curve at the last of its own times.
+    pub fn trim(&mut self) {
+        let gaps = [&mut self.gap, &mut self.gap_error].into_iter();
+        let gaps = gaps.flat_map(|Gap { risk, function, rms, max }| [risk, function, rms, max]);
+        let terms = self.terms.iter_mut().chain(&mut self.terms_error).flat_map(|terms| {
+            let Terms { time_step, feedback, sampling, interaction, martingale, stochastic, rescale } = terms;
+            [time_step, feedback, sampling, interaction, martingale, stochastic].into_iter().chain(rescale)
+        });
+        gaps.chain(terms).chain(&mut self.bound).for_each(|curve| curve.truncate(self.t.len()));
+    }
     /// The run of `sgd` or of `flow`, whichever it holds.
     pub fn network(&self) -> Option<&Run> {
         self.sgd.as_ref().or(self.flow.as_ref())

@@ -1,7 +1,6 @@
 //! How the force G moves a neuron: dθ/dt = 2·ξ·η·(G − λθ), projected if w stays on a sphere.
 
-use super::{A, B, Clock, W};
-use crate::numerics::expr::Expr;
+use super::{A, B, Clock, Temperature, W};
 use crate::numerics::linalg::column_squares;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, Zip, s};
 
@@ -12,8 +11,8 @@ pub struct Dynamics {
     pub clock: Clock,
     /// λ.
     pub weight_decay: f64,
-    /// τ as a function of t, or `None` for no noise.
-    pub temperature: Option<Expr>,
+    /// `None` for no noise.
+    pub temperature: Option<Temperature>,
     /// Whether each |w| keeps its starting value.
     pub sphere: bool,
 }
@@ -37,10 +36,19 @@ impl Rates {
 }
 
 impl Dynamics {
-    /// τ at a time on the schedule's clock.
-    pub fn temperature_at(&self, elapsed: f64) -> f64 {
-        let at = |tau: &Expr| tau.as_constant().unwrap_or_else(|| tau.at(&[self.clock.time_at(elapsed)]));
-        self.temperature.as_ref().map_or(0.0, at).max(0.0)
+    /// The mean of τ between two times on the schedule's clock.
+    pub fn mean_temperature(&self, from: f64, to: f64) -> f64 {
+        self.temperature.as_ref().map_or(0.0, |temperature| temperature.mean(from, to))
+    }
+
+    /// Where τ changes suddenly, on the schedule's clock.
+    pub fn events(&self) -> &[f64] {
+        self.temperature.as_ref().map_or(&[], Temperature::events)
+    }
+
+    /// The first of them after `elapsed`, or ∞.
+    pub fn next_event(&self, elapsed: f64) -> f64 {
+        self.events().iter().copied().find(|&event| event > elapsed).unwrap_or(f64::INFINITY)
     }
 
     /// Turns the force at `theta` into the velocity on the schedule's clock, in full or in reduced coordinates.

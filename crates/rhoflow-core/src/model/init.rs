@@ -86,6 +86,25 @@ impl Init {
         }
     }
 
+    /// The size of the smallest layer that does not start at 0.
+    pub fn smallest_scale(&self) -> Option<f64> {
+        let largest = |values: &mut dyn Iterator<Item = &f64>| values.fold(0.0, |size, x| x.abs().max(size));
+        let of_law = |law: &ScalarLaw| match law {
+            ScalarLaw::Values(values) => largest(&mut values.iter()),
+            ScalarLaw::Normal(std) => *std,
+            ScalarLaw::Uniform(low, high) => low.abs().max(high.abs()),
+        };
+        let sizes = match self {
+            Self::Laws(laws) => [of_law(&laws.a), laws.b.as_ref().map_or(0.0, of_law), laws.w.length()],
+            Self::Given(network) => [
+                largest(&mut network.a.iter()),
+                largest(&mut network.b.iter().flatten()),
+                largest(&mut network.w.iter()),
+            ],
+        };
+        sizes.into_iter().filter(|&size| size > 0.0).reduce(f64::min)
+    }
+
     pub fn has_bias(&self) -> bool {
         match self {
             Self::Laws(laws) => laws.b.is_some(),

@@ -11,9 +11,10 @@ mod mirror;
 mod network;
 mod population;
 mod problem;
-mod shape;
+
 mod space;
 mod target;
+mod temperature;
 
 pub use activation::{Activation, Knot};
 pub use clock::Clock;
@@ -26,6 +27,8 @@ pub use mirror::Mirror;
 pub use network::Network;
 pub use population::{Class, Dim, Inputs, Mixture, Population, Source};
 pub use problem::{Batch, LimitData, LimitSettings, Method, Precision, Problem, SgdSettings, SolverSettings};
-pub use shape::{Erf, Shape};
+
 pub use space::Space;
 pub use target::{Link, MAX_VARIABLES, Target, Teacher};
+
+pub use temperature::Temperature;

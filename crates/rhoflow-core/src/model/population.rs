@@ -69,8 +69,13 @@ impl Mixture {
         self.classes.iter().map(move |class| (class, class.weight / total))
     }
 
+    /// The standard deviation in a block, if all classes have the same.
+    pub fn common_std(&self, block: usize) -> Option<f64> {
+        Some(self.classes[0].std[block]).filter(|&std| self.classes.iter().all(|class| class.std[block] == std))
+    }
+
     /// The class at the quantile `share`.
-    pub fn class_at(&self, mut share: f64) -> &Class {
+    fn class_at(&self, mut share: f64) -> &Class {
         let reached = self.probabilities().find(|(_, probability)| {
             share -= probability;
             share < 0.0

@@ -3,6 +3,7 @@
 use super::{Activation, Cloud, Network, W};
 use crate::Refusal;
 use crate::numerics::expr::{Expr, Tape};
+use crate::numerics::interval::Interval;
 use crate::numerics::linalg::orthonormal_rows;
 use ndarray::{Array2, ArrayView2, Axis, s};
 
@@ -110,6 +111,27 @@ impl Target {
                 ndarray::concatenate![Axis(0), outer, self.map.t()].as_standard_layout().into_owned();
         }
         self
+    }
+
+    /// Bounds on the link's arguments, over a box of coordinates in the basis.
+    pub fn arguments_within(&self, sides: &[Interval]) -> Vec<Interval> {
+        let term = |sum: Interval, (&factor, &side): (&f64, &Interval)| sum + Interval::point(factor) * side;
+        self.map.rows().into_iter().map(|row| row.iter().zip(sides).fold(Interval::point(0.0), term)).collect()
+    }
+
+    /// Bounds on the label over such a box.
+    pub fn range(&self, sides: &[Interval]) -> Interval {
+        let arguments = self.arguments_within(sides);
+        match &self.link {
+            Link::Expression(function, _) => function.range(&arguments),
+            Link::Teacher(Teacher { neurons, activation }) => {
+                let term = |sum: Interval, (i, argument): (usize, Interval)| {
+                    let [a, b] = [super::A, super::B].map(|row| Interval::point(neurons.theta[[row, i]]));
+                    sum + a * Interval::point(neurons.mass[i]) * activation.function().range(&[argument + b])
+                };
+                arguments.into_iter().enumerate().fold(Interval::point(0.0), term)
+            }
+        }
     }
 
     /// The labels of points given as columns of coordinates in the basis.

@@ -5,6 +5,8 @@ use std::f64::consts::{FRAC_PI_2, PI};
 
 /// Past this many nodes a Gauss rule spends most of them in the tails, and an even rule takes over.
 const MOST_GAUSS_NODES: usize = 24;
+/// With this share of the nodes, a panel gains at least one at each level of refinement.
+const LEAST_PANEL_SHARE: f64 = 1.0 / 6.0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Law {
@@ -104,6 +106,15 @@ impl Law {
 
     /// An evenly spread rule with about `count` nodes, which no panel of crosses the increasing `breaks`.
     pub fn split_rule(&self, count: usize, reach: f64, breaks: &[f64]) -> Rule {
+        self.rule_in_panels(count, reach, breaks, 0.0)
+    }
+
+    /// The same for a function that may change as much in a narrow panel as in a wide one, so all gain nodes with `count`.
+    pub fn panel_rule(&self, count: usize, reach: f64, breaks: &[f64]) -> Rule {
+        self.rule_in_panels(count, reach, breaks, LEAST_PANEL_SHARE)
+    }
+
+    fn rule_in_panels(&self, count: usize, reach: f64, breaks: &[f64], least_share: f64) -> Rule {
         if self.is_discrete() {
             return self.gauss(count);
         }
@@ -114,7 +125,8 @@ impl Law {
             Rule::midpoints(low, high, count)
         } else {
             // Legendre nodes crowd at the ends, so the same central spacing takes π/2 times as many.
-            let nodes = |length: f64| 2 + (FRAC_PI_2 * count as f64 * length / (high - low)) as usize;
+            let nodes =
+                |length: f64| 2 + (FRAC_PI_2 * count as f64 * (length / (high - low)).max(least_share)) as usize;
             let panels: Vec<Rule> = edges.array_windows().map(|&[a, b]| Rule::legendre(a, b, nodes(b - a))).collect();
             panels.iter().flat_map(Rule::iter).collect()
         };

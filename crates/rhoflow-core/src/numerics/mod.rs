@@ -1,9 +1,11 @@
 //! Tools that know nothing of neural networks.
 
+pub mod antiderivative;
 pub mod chebyshev;
 pub mod elementary;
 pub mod expr;
 pub mod hermite;
+pub mod interval;
 pub mod lanes;
 pub mod law;
 pub mod ledger;

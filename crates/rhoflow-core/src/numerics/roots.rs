@@ -1,34 +1,18 @@
-//! Where functions of one variable change sign.
+//! Where a function of one variable changes sign.
 
-/// Each function may double the roots, so the search ends past this many: more than any expression can spell out.
-const MOST_ROOTS: usize = 1024;
-
-/// The sign changes of all the functions within the increasing `grid`, in order.
-///
-/// Each root joins the grid of the later functions, so a nested kink such as |(|x| − ε)| is not missed.
-pub fn sign_changes(functions: impl Iterator<Item = impl FnMut(f64) -> f64>, grid: &[f64]) -> Vec<f64> {
-    let (mut grid, mut roots) = (grid.to_vec(), Vec::new());
-    for mut f in functions {
-        let mut last: Option<(f64, f64)> = None;
-        let known = roots.len();
-        for &x in &grid {
-            let value = f(x);
-            if value == 0.0 || value.is_nan() {
-                continue;
-            }
-            if let Some(before) = last.filter(|&(_, before)| (before > 0.0) != (value > 0.0)) {
-                roots.push(root(&mut f, before, (x, value)));
-            }
-            last = Some((x, value));
+/// One root for each change of sign along the increasing `grid`, in order.
+pub fn sign_changes(mut f: impl FnMut(f64) -> f64, grid: &[f64]) -> Vec<f64> {
+    let (mut last, mut roots) = (None::<(f64, f64)>, Vec::new());
+    for &x in grid {
+        let value = f(x);
+        if value == 0.0 || value.is_nan() {
+            continue;
         }
-        if roots.len() > MOST_ROOTS {
-            break;
+        if let Some(before) = last.filter(|&(_, before)| (before > 0.0) != (value > 0.0)) {
+            roots.push(root(&mut f, before, (x, value)));
         }
-        grid.extend(&roots[known..]);
-        grid.sort_by(f64::total_cmp);
+        last = Some((x, value));
     }
-    roots.sort_by(f64::total_cmp);
-    roots.dedup_by(|x, y| (*x - *y).abs() <= 1e-12 * (1.0 + y.abs()));
     roots
 }
 

@@ -3,9 +3,9 @@
 //! [`Field`] holds the predictor on a rule of inputs, and serves any loss and data. For the squared loss on Gaussian
 //! data, [`Moments`] and [`Pairwise`] integrate over the inputs exactly, and are far faster.
 
+mod breaks;
 mod field;
 mod gaussian;
-mod kinks;
 
 pub use field::{Estimate, Field, InputRule, Smoothing, pass};
 pub use gaussian::{Expansion, Goal, Kernel, Moments, Pairwise, Projection, Spectra, TargetPart};

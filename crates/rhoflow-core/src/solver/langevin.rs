@@ -127,7 +127,7 @@ impl Steps<'_> {
     fn kick(&self, state: &mut State, piece: &Piece) {
         let dynamics = self.rules.dynamics;
         let (temperature, first_radius) =
-            (dynamics.temperature_at(0.5 * (piece.start + piece.end)), state.theta.nrows() - self.rules.blocks.len());
+            (dynamics.mean_temperature(piece.start, piece.end), state.theta.nrows() - self.rules.blocks.len());
         for (row, increment) in piece.increment.rows().into_iter().enumerate() {
             let variance = 2.0 * temperature * dynamics.rates.of_row(row);
             state.kicks.row_mut(row).scaled_add(variance.sqrt(), &increment);

@@ -1,9 +1,10 @@
 //! The risk of one network, within a budget of work: exact where that is affordable, and otherwise sampled.
 
+use super::checks::{self, Claim, Failure};
 use super::plan::{Accuracy, Scheme, Summary};
 use super::refine::{Axis, Levels};
 use crate::model::{Cloud, Data, Population, Problem, Samples, Space, Test};
-use crate::numerics::random::{Purpose, permutation, stream};
+use crate::numerics::random::Purpose;
 use crate::outcome::Run;
 use crate::potential::{Field, InputRule, Potential};
 use ndarray::s;
@@ -16,6 +17,8 @@ const LEVELS: usize = 12;
 const TRIAL_NEURONS: usize = 96;
 const FEWEST_SAMPLES: usize = 48;
 const MOST_SAMPLES: usize = 1 << 16;
+/// The seed of inputs that no solver and no judge has seen.
+pub const FRESH_SEED: u64 = 1 << 24;
 
 /// Judges a network on what it trains on and, with a finite training set, on its test set or population.
 pub struct Judges<'a> {
@@ -35,8 +38,7 @@ enum Way<'a> {
     Exact(Exact<'a>),
     /// R = R(E[f | z]) + ½·E(f(x) − f(x′))², where x and x′ share z. Only the second part, which is small, is sampled.
     Split(Exact<'a>, Space, Field),
-    /// With the share of a finite set that the inputs are, or 0 for draws.
-    Inputs(Field, f64),
+    Inputs(Field),
 }
 
 pub struct Verdict {
@@ -117,48 +119,68 @@ impl<'a> Exact<'a> {
 
 /// How many inputs a network of `width` neurons can predict within `budget`.
 pub fn affordable_samples(problem: &Problem, width: usize, budget: f64) -> usize {
-    let each = width.max(16) as f64 * (problem.data.dim().value() + problem.activation.tape().work() + 10.0) + 400.0;
-    ((budget / each) as usize).max(FEWEST_SAMPLES)
+    ((budget / work_of_input(problem, width)) as usize).max(FEWEST_SAMPLES)
 }
 
-/// The predictor of a network at these samples.
-pub fn field_on(problem: &Problem, samples: Arc<Samples>) -> Field {
-    Field::full(InputRule::of_samples(samples), &problem.activation, problem.alpha, problem.loss)
+fn work_of_input(problem: &Problem, width: usize) -> f64 {
+    width.max(16) as f64 * (problem.data.dim().value() + problem.activation.tape().work() + 10.0) + 400.0
+}
+
+/// The predictor of a network at these inputs.
+pub fn field_on(problem: &Problem, inputs: InputRule) -> Field {
+    Field::full(inputs, &problem.activation, problem.alpha, problem.loss)
+}
+
+/// About `count`, as far as that many draws fit in memory.
+fn within_memory(population: &Population, count: usize) -> usize {
+    count.min(MOST_SAMPLES).min(FEWEST_SAMPLES.max(20_000_000 / population.dim.value() as usize)).next_multiple_of(2)
 }
 
 /// About `count` draws, the same for every network.
-pub fn draws(population: &Population, count: usize) -> Samples {
-    let dim = population.dim.value() as usize;
-    let count = count.min(MOST_SAMPLES).min(FEWEST_SAMPLES.max(20_000_000 / dim));
-    population.samples(count.next_multiple_of(2), dim, 0, Purpose::Evaluation)
+pub fn draws(population: &Population, count: usize) -> InputRule {
+    InputRule::drawn(population, within_memory(population, count), 0)
 }
 
 /// About `count` inputs: draws if they may come `from_population` and there is one, and else rows of the training set.
-pub fn inputs(data: &Data, from_population: bool, count: usize) -> Arc<Samples> {
+pub fn inputs(data: &Data, from_population: bool, count: usize) -> InputRule {
     match (data, data.population().filter(|_| from_population)) {
-        (_, Some(population)) | (Data::Population(population), _) => Arc::new(draws(population, count)),
-        (Data::Finite(set), None) => subset(&set.training, count),
+        (_, Some(population)) | (Data::Population(population), _) => draws(population, count),
+        (Data::Finite(set), None) => InputRule::subset(&set.training, count),
     }
 }
 
-/// All of a set, or `count` of its rows at random.
-pub fn subset(samples: &Arc<Samples>, count: usize) -> Arc<Samples> {
-    if 2 * count >= samples.y.len() {
-        return samples.clone();
-    }
-    let rows = &permutation(&mut stream(0, Purpose::Evaluation, u64::MAX), samples.y.len())[..count];
-    Arc::new(Samples {
-        x: samples.x.select(ndarray::Axis(0), rows),
-        y: rows.iter().map(|&row| samples.y[row]).collect(),
+/// Checks a claim about a network's risk on the population by sampling, at first within a `budget`.
+pub fn check_on_fresh_inputs(
+    problem: &Problem,
+    summary: &Summary,
+    population: &Population,
+    network: &Cloud,
+    (claim, budget): (Claim, f64),
+) -> Option<Failure> {
+    checks::fresh_inputs(summary, claim, (budget, work_of_input(problem, network.count())), |count, _| {
+        let field = field_on(problem, InputRule::drawn(population, within_memory(population, count), FRESH_SEED));
+        let predictions = field.predictions(network.view());
+        (field, predictions)
     })
+}
+
+/// About `count` draws, in pairs that share their relevant part.
+fn pairs_of_draws(population: &Population, count: usize) -> InputRule {
+    let (space, dim) = (population.space(), population.dim.value() as usize);
+    let mut samples = population.samples(within_memory(population, count), dim, 0, Purpose::Evaluation);
+    let (first, mut second) =
+        samples.x.multi_slice_mut((s![0..;2, ..space.basis.ncols()], s![1..;2, ..space.basis.ncols()]));
+    let shift = (&first - &second).dot(&space.basis.t()).dot(&space.basis);
+    second += &shift;
+    InputRule::of_samples(Arc::new(samples))
 }
 
 impl<'a> Judge<'a> {
     fn of_set(problem: &Problem, samples: &Arc<Samples>, width: usize, budget: f64) -> Self {
-        let used = subset(samples, affordable_samples(problem, width, budget));
-        let share = used.y.len() as f64 / samples.y.len() as f64;
+        let used = InputRule::subset(samples, affordable_samples(problem, width, budget));
         Self {
-            way: Way::Inputs(field_on(problem, used), share),
+            way: Way::Inputs(field_on(problem, used)),
+
             threshold: super::classes::threshold(problem),
             counted_on: None,
         }
@@ -181,21 +203,15 @@ impl<'a> Judge<'a> {
                 Way::Exact(Exact::new(scheme, summary.scale, width, 8.0 * budget))
             }
             Some(conditional) if is_affordable(&conditional) => {
-                let (space, mut samples) = (population.space(), drawn(0.6 * budget));
-                let (first, mut second) =
-                    samples.x.multi_slice_mut((s![0..;2, ..space.basis.ncols()], s![1..;2, ..space.basis.ncols()]));
-                let shift = (&first - &second).dot(&space.basis.t()).dot(&space.basis);
-                second += &shift;
-                Way::Split(
-                    Exact::new(conditional, summary.scale, width, 2.0 * budget),
-                    space,
-                    field_on(problem, Arc::new(samples)),
-                )
+                let pairs = pairs_of_draws(population, affordable_samples(problem, width, 0.6 * budget));
+                let exact = Exact::new(conditional, summary.scale, width, 2.0 * budget);
+                Way::Split(exact, population.space(), field_on(problem, pairs))
             }
-            _ => Way::Inputs(field_on(problem, Arc::new(drawn(budget))), 0.0),
+            _ => Way::Inputs(field_on(problem, drawn(budget))),
         };
-        let counted_on = (threshold.is_some() && !matches!(way, Way::Inputs(..)))
-            .then(|| field_on(problem, Arc::new(drawn(0.5 * budget))));
+
+        let counted_on =
+            (threshold.is_some() && !matches!(way, Way::Inputs(..))).then(|| field_on(problem, drawn(0.5 * budget)));
         Self { way, threshold, counted_on }
     }
 
@@ -221,14 +237,27 @@ impl<'a> Judge<'a> {
                     error + 2.0 * halves.std(1.0) / (halves.len() as f64).sqrt(),
                 )
             }
-            Way::Inputs(field, share) => {
+            Way::Inputs(field) => {
                 let predictions = field.predictions(neurons.view());
                 classification_error = count(field, &predictions);
                 let estimate = field.score(&predictions);
-                (estimate.risk, 2.0 * estimate.standard_error * (1.0 - share).sqrt())
+                (estimate.risk, 2.0 * estimate.standard_error)
             }
         };
         Verdict { risk, error, classification_error }
+    }
+
+    fn is_exact(&self) -> bool {
+        match &self.way {
+            Way::Exact(_) => true,
+            Way::Split(..) => false,
+            Way::Inputs(field) => field.inputs().is_whole(),
+        }
+    }
+
+    /// The predictor on the inputs that the risk is sampled at, if it is.
+    pub fn sample(&self) -> Option<&Field> {
+        if let Way::Inputs(field) = &self.way { Some(field) } else { None }
     }
 
     pub fn describe(&self) -> String {
@@ -237,8 +266,8 @@ impl<'a> Judge<'a> {
             Way::Split(_, _, pairs) => {
                 format!("exact in z, and sampled at {} inputs in the rest", pairs.inputs().count())
             }
-            Way::Inputs(_, 1.0) => "exact".to_owned(),
-            Way::Inputs(field, _) => format!("sampled at {} inputs", field.inputs().count()),
+            Way::Inputs(field) if field.inputs().is_whole() => "exact".to_owned(),
+            Way::Inputs(field) => format!("sampled at {} inputs", field.inputs().count()),
         }
     }
 }
@@ -265,7 +294,7 @@ impl<'a> Judges<'a> {
 
     /// Whether more work would change no verdict.
     pub fn are_exact(&self) -> bool {
-        self.test.iter().chain([&self.training]).all(|judge| matches!(judge.way, Way::Exact(_) | Way::Inputs(_, 1.0)))
+        self.test.iter().chain([&self.training]).all(Judge::is_exact)
     }
 
     /// Adds a training verdict to the run, and that of the test.

@@ -1,8 +1,10 @@
 //! The questions that users ask, each answered by solvers run as often as an honest error estimate needs.
 
+mod checks;
 mod classes;
 mod coefficients;
 mod compare;
+mod divergence;
 mod evaluate;
 mod plan;
 mod power_law;

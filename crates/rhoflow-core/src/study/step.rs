@@ -87,7 +87,8 @@ fn pilot(problem: &Problem) -> Problem {
 
 /// A step on one sample changes its prediction by 2h·K times the residual, with K = E η·|∇σ*|²; a batch shares that out.
 fn stable_step(problem: &Problem, neurons: &Cloud) -> f64 {
-    let samples = super::evaluate::inputs(&problem.data, false, 48);
+    let rule = super::evaluate::inputs(&problem.data, false, 48);
+    let samples = &rule.samples;
     let (rates, lengths) = (problem.dynamics.rates, column_squares(samples.x.t()));
     let inputs: Vec<f64> = (samples.x.dot(&neurons.w()) + neurons.theta.row(B)).iter().copied().collect();
     let outputs = problem.activation.tape().columns(inputs.len(), &[&inputs]);
@@ -95,7 +96,9 @@ fn stable_step(problem: &Problem, neurons: &Cloud) -> f64 {
         let (a, length) = (neurons.theta[[A, i % neurons.count()]], lengths[i / neurons.count()]);
         rates.a * outputs[0][i].powi(2) + (a * outputs[1][i]).powi(2) * (rates.b + rates.w * length)
     };
-    let kernel = problem.alpha.powi(2) * (0..inputs.len()).map(term).sum::<f64>() / inputs.len() as f64;
+    let at_input = |input: usize| (input * neurons.count()..(input + 1) * neurons.count()).map(term).sum::<f64>();
+    let kernel = problem.alpha.powi(2) * rule.mean(&(0..rule.count()).map(at_input).collect::<Vec<_>>())
+        / neurons.count() as f64;
     let batch = if let Batch::Size(size) = problem.sgd.batch { size.min(32) } else { 32 };
     let decay = problem.dynamics.weight_decay * rates.a.max(rates.b).max(rates.w);
     let pace = problem.dynamics.clock.elapsed(problem.horizon) / problem.horizon;

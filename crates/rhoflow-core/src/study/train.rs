@@ -1,8 +1,10 @@
 //! `sgd`: the loop that steps the trainer, observes it, reports progress, saves and stops.
 
+use super::checks::{self, Claim, Failure};
 use super::compare::{Coupling, CouplingState};
-use super::evaluate::{Exact, Judges};
-use super::plan::{Scheme, Summary, check_temperature, finite_dim};
+use super::divergence::{Health, Watch};
+use super::evaluate::{Exact, Judge, Judges, Verdict, check_on_fresh_inputs};
+use super::plan::{Scheme, Summary, finite_dim};
 use super::record::{Recorder, record_movement, restore_units};
 use super::{SECOND, default_step, second};
 use crate::model::{Batch, Cloud, Network, Precision, Problem};
@@ -14,8 +16,8 @@ use serde::{Deserialize, Serialize};
 use std::time::Instant;
 
 const MOST_STEPS: f64 = 1e15;
-/// A risk this many times the scale, and the first risk, has diverged.
-const DIVERGED: f64 = 1e6;
+/// The work of one of the looks that find where a run blew up.
+const LOOK: f64 = 0.002 * SECOND;
 
 /// All that a run of SGD needs to go on as if it had never stopped.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,7 +44,7 @@ pub fn sgd(problem: &Problem, monitor: &dyn Monitor) -> Result<Run, Refusal> {
 
 /// A run of SGD, with its step settled.
 pub struct Training<'a> {
-    problem: &'a Problem,
+    pub problem: &'a Problem,
     summary: Summary,
     dim: usize,
     pub h: f64,
@@ -54,7 +56,6 @@ pub struct Training<'a> {
 
 impl<'a> Training<'a> {
     pub fn new(problem: &'a Problem, monitor: &dyn Monitor) -> Result<Self, Refusal> {
-        check_temperature(problem)?;
         let started = Instant::now();
         let summary = summary(problem)?;
         let h = problem.sgd.step.map_or_else(|| default_step(problem, None, monitor), Ok)?;
@@ -79,6 +80,24 @@ impl<'a> Training<'a> {
     ) -> Result<Self, Refusal> {
         outputs.dedup();
         Ok(Self { problem, summary, dim: finite_dim(problem)?, h, total, outputs, started: Instant::now() })
+    }
+
+    /// The same steps on another problem with the same data.
+    pub fn of<'b>(&self, problem: &'b Problem) -> Training<'b> {
+        Training { problem, summary: self.summary.clone(), outputs: Vec::new(), ..*self }
+    }
+
+    pub fn scale(&self) -> f64 {
+        self.summary.scale
+    }
+
+    /// The network after `steps` steps, or the first that is found not to be finite. `None` if the run is cancelled.
+    pub fn reach(&self, trainer: &mut dyn Trainer, steps: u64, monitor: &dyn Monitor) -> Option<Iterate> {
+        let slice = ((0.05 * SECOND / self.step_work()) as u64).max(trainer.block());
+        while trainer.is_finite() && trainer.steps() + trainer.block() <= steps && !monitor.cancelled() {
+            trainer.advance(steps.min((trainer.steps() + slice).next_multiple_of(trainer.block())));
+        }
+        (!monitor.cancelled()).then(|| trainer.at(if trainer.is_finite() { steps } else { trainer.steps() }))
     }
 
     /// The time after `steps` steps, without the dust that rounding leaves in 3 × 0.1.
@@ -137,9 +156,13 @@ impl<'a> Training<'a> {
         // One verdict cannot be interrupted, so it stays short.
         let judges = |budget: f64| Judges::new(problem, &self.summary, start.count(), budget.min(SECOND));
         let (iterate, run) = resumed.map(|saved| (saved.iterate, Run { arrays: saved.arrays, ..saved.run })).unzip();
+        let cheap = judges(LOOK).training;
         let mut observer = Observer {
             training: self,
             start,
+            watch: Watch::new(self, start, &cheap, monitor),
+            latest: None,
+            failure: None,
             judges: judges(0.75 * budget / count.max(1) as f64),
             last_judges: &|| judges(budget * (0.75 / count as f64).max(0.25)),
             recorder: Recorder::new(problem, &self.summary, problem.data.population(), count),
@@ -150,15 +173,10 @@ impl<'a> Training<'a> {
         };
         let outcome = self.with_trainer(start, iterate.as_ref(), monitor, |trainer| {
             let outcome = observer.train(trainer);
-            observer.run.steps = Some(if outcome.is_ok() { self.total } else { trainer.steps() });
-            if outcome != Err(Stop::Diverged) {
-                let neurons = trainer.at(observer.run.steps.unwrap_or(0)).neurons;
-                observer.run.arrays.weights =
-                    Some(Network::from_columns(neurons.theta.view(), problem.init.has_bias()));
-            }
-            outcome
+            observer.finish(trainer, outcome)
         });
-        let status = outcome.err().map_or(Status::Ok, Status::from);
+
+        let status = outcome.err().map_or(Status::Ok, Status::from).max(observer.run.status);
         let mut run = Run {
             status,
             scale: self.summary.scale,
@@ -171,7 +189,8 @@ impl<'a> Training<'a> {
                 default_step(problem, None, monitor).unwrap_or(self.h).min(super::step::round_down(self.h / 4.0));
             let t = self.time(run.steps.unwrap_or(0));
             run.notes.push(format!(
-                "SGD diverged by t = {t}: the step {:e} is too large. Try `train.step = {safe:e}`.",
+                "SGD diverged at t = {t}, in step {}: the step {:e} is too large. Try `train.step = {safe:e}`.",
+                run.steps.unwrap_or(0),
                 self.h
             ));
         }
@@ -207,6 +226,10 @@ pub fn exact_risk<'a>(problem: &'a Problem, summary: &Summary) -> Exact<'a> {
 struct Observer<'s, 'a, 'c> {
     training: &'s Training<'a>,
     start: &'s Cloud,
+    watch: Watch<'s, 'a>,
+    /// The steps and the risk at the latest output.
+    latest: Option<(u64, f64)>,
+    failure: Option<Failure>,
     judges: Judges<'a>,
     last_judges: &'s dyn Fn() -> Judges<'a>,
     recorder: Recorder<'a>,
@@ -223,7 +246,13 @@ impl<'a> Observer<'_, 'a, '_> {
             let next = self.coupling.as_ref().map_or(output, |coupling| coupling.next_stop(output));
             self.advance(trainer, next)?;
             let iterate = trainer.at(next);
-            let verdict = (next == output).then(|| self.judge(&iterate.neurons)).transpose()?;
+            let verdict = (next == output).then(|| self.judge(&iterate.neurons));
+            if let Some((verdict, _)) = &verdict
+                && self.watch.see(&iterate, verdict.risk) == Health::Hopeless
+            {
+                self.latest = Some((next, verdict.risk));
+                return Err(Stop::Diverged);
+            }
             let t = self.training.time(next);
             if let Some(Err(stop)) = self.coupling.as_mut().map(|coupling| {
                 coupling.visit(self.training.problem.dynamics.clock.elapsed(t), &iterate, next == output)
@@ -232,6 +261,7 @@ impl<'a> Observer<'_, 'a, '_> {
                 return Err(stop);
             }
             if let Some((verdict, last)) = verdict {
+                self.latest = Some((next, verdict.risk));
                 last.as_ref().unwrap_or(&self.judges).record(&mut self.run, verdict, &iterate.neurons);
                 self.recorder.record(
                     &mut self.run,
@@ -240,6 +270,9 @@ impl<'a> Observer<'_, 'a, '_> {
                     None,
                 );
                 record_movement(&mut self.run, &iterate.neurons, self.start);
+                if self.run.t.len() == self.training.outputs.len() {
+                    self.failure = self.check(&last.as_ref().unwrap_or(&self.judges).training, &iterate.neurons);
+                }
             }
         }
         self.advance(trainer, self.training.total)?;
@@ -247,12 +280,54 @@ impl<'a> Observer<'_, 'a, '_> {
         Ok(())
     }
 
-    fn judge(&self, neurons: &Cloud) -> Result<(super::evaluate::Verdict, Option<Judges<'a>>), Stop> {
+    fn judge(&self, neurons: &Cloud) -> (Verdict, Option<Judges<'a>>) {
         let is_last = self.run.t.len() + 1 == self.training.outputs.len();
         let last = (is_last && !self.judges.are_exact()).then(self.last_judges);
-        let verdict = last.as_ref().unwrap_or(&self.judges).training.verdict(neurons);
-        let usual = self.run.risk.first().map_or(f64::MAX / DIVERGED, |first| first.max(self.training.summary.scale));
-        if verdict.risk <= DIVERGED * usual { Ok((verdict, last)) } else { Err(Stop::Diverged) }
+        (last.as_ref().unwrap_or(&self.judges).training.verdict(neurons), last)
+    }
+
+    /// Checks the last risk: a sample against the scale, and a formula against a sample.
+    fn check(&self, judge: &Judge, neurons: &Cloud) -> Option<Failure> {
+        let Training { problem, summary, total, .. } = self.training;
+        if let Some(sample) = judge.sample() {
+            return checks::zero_predictor_on(summary, sample);
+        }
+        let claim = Claim { risk: *self.run.risk.last()?, error: 3.0 * self.run.risk_error.last()? };
+        let budget = (0.01 * *total as f64 * self.training.step_work()).max(LOOK);
+        check_on_fresh_inputs(problem, summary, problem.data.fresh()?, neurons, (claim, budget))
+    }
+
+    /// Settles how the run ended, and keeps the weights unless it blew up.
+    fn finish(&mut self, trainer: &mut dyn Trainer, outcome: Result<(), Stop>) -> Result<(), Stop> {
+        let seen = self.latest.map_or(0, |(steps, _)| steps);
+        if outcome == Err(Stop::Diverged) {
+            return self.end_at(self.watch.onset_step(trainer.steps().max(seen)));
+        }
+        let end = trainer.at(if outcome.is_ok() { self.training.total } else { trainer.steps() });
+        let known = self.latest.filter(|&(steps, _)| steps == end.steps).map(|(_, risk)| risk);
+        if outcome.is_ok()
+            && let Some(step) = self.watch.blow_up_before(&end, known)
+        {
+            return self.end_at(step);
+        }
+        self.run.steps = Some(end.steps);
+        self.run.arrays.weights =
+            Some(Network::from_columns(end.neurons.theta.view(), self.training.problem.init.has_bias()));
+        self.run.fail(self.failure.take());
+        if end.widening.steps > 0 {
+            let steps = end.widening.steps;
+            self.run.notes.push(format!(
+                "{steps} of the steps were taken in f64, since f32 would have rounded their updates away."
+            ));
+        }
+        outcome
+    }
+
+    /// Ends the run at the step in which it blew up.
+    fn end_at(&mut self, step: u64) -> Result<(), Stop> {
+        self.run.truncate(self.training.outputs.partition_point(|&output| output <= step));
+        self.run.steps = Some(step);
+        Err(Stop::Diverged)
     }
 
     /// Takes the whole blocks up to `steps`, a slice at a time.

@@ -134,7 +134,11 @@ pub trait Settings: Sized {
     }
 
     fn temperature(self, text: &str) -> Problem {
-        self.with(|problem| problem.dynamics.temperature = Some(Expr::parse(text, &["t"]).unwrap()))
+        self.with(|problem| {
+            let function = Expr::parse(text, &["t"]).unwrap();
+            problem.dynamics.temperature =
+                Some(Temperature::new(&function, &problem.dynamics.clock, problem.horizon).unwrap())
+        })
     }
 
     fn effort(self, effort: f64) -> Problem {

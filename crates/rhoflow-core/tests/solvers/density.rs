@@ -143,7 +143,7 @@ fn noisy_sgd_the_noisy_flow_the_grid_and_noisy_particles_agree() {
         .step(0.005)
         .effort(0.05)
         .observe("s1^2 + a*r");
-    let annealed = base.clone().frozen_a(1.5).w(WeightLaw::Sphere(1.0)).temperature("0.2/(1 + t)").schedule("1 + t");
+    let annealed = base.clone().frozen_a(1.5).w(WeightLaw::Sphere(1.0)).schedule("1 + t").temperature("0.2/(1 + t)");
     let on_sphere = base
         .a(values(&[0.0, 1.0]))
         .w(WeightLaw::Sphere(1.0))
@@ -210,7 +210,6 @@ fn what_does_not_fit_is_refused_with_the_reason() {
         (on_grid(plain("z1*z2")), "solver.method", "4 axes"),
         (on_grid(plain("z1").a(values(&[-1.0, 1.0]))), "solver.method", "no density in a"),
         (phase_retrieval(INF, &[1.0]).temperature("0.1"), "train.temperature", "infinite dimension"),
-        (plain("z1").temperature("0.5 - t"), "train.temperature", "not negative"),
     ] {
         let refusal = study::limit(&problem, &Unwatched).unwrap_err();
         assert!(refusal.key == key && refusal.to_string().contains(words), "{refusal}");

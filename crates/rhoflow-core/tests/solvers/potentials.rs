@@ -143,7 +143,7 @@ fn reduced_rules_match_monte_carlo() {
         let cloud = reduced_cloud(&space);
         let samples = population.samples(40_000, dim, 3, Purpose::Evaluation);
         let drawn = Field::reduced(
-            InputRule::reduced(&samples, &space, &space.blocks),
+            InputRule::of_samples(samples.into()).reduced(&space, &space.blocks),
             &sigma,
             1.5,
             loss,

@@ -51,6 +51,7 @@ fn faults_in_a_set_value_are_shown_there() {
         ("train.loss=logstic", &["did you mean `logistic`"]),
         ("train.schedule=1/t", &["--set:1:16", "no finite integral"]),
         ("train.temperature=-1", &["0 or more"]),
+        ("train.temperature=0.001-t", &["not negative"]),
         ("train.epochs=2", &["`data.samples`"]),
         ("data.order=shuffle", &["finite training set"]),
         ("data.blocks=[1,2]", &["mixture"]),

@@ -53,7 +53,7 @@ fn stated_values_reach_the_problem() {
     assert!(matches!(problem.init, Init::Laws(InitLaws { w: WeightLaw::Sphere(2.0), b: Some(_), .. })));
     assert_eq!((problem.dynamics.rates.b, problem.sgd.batch, problem.solver.method), (0.5, Batch::Full, Method::Grid));
     assert!((problem.dynamics.clock.elapsed(0.5) - 0.25).abs() < 1e-12);
-    assert_eq!(problem.dynamics.temperature.unwrap().at(&[1.0]), 0.05);
+    assert_eq!(problem.dynamics.temperature.unwrap().at(1.0), 0.05);
     assert_eq!(problem.observables[0].1.at(&[2.0, 0.0, 3.0, 1.0]), 7.0);
 }
 

@@ -140,7 +140,8 @@ impl Graph {
         })
     }
 
-    fn import_with(&mut self, expr: &Expr, insert: impl Fn(&mut Self, Node) -> Id) -> Id {
+    /// Imports through `insert`, which is given each node with its operands renamed.
+    pub fn import_with(&mut self, expr: &Expr, insert: impl Fn(&mut Self, Node) -> Id) -> Id {
         let mut ids: Vec<Id> = Vec::new();
         for node in &expr.nodes {
             ids.push(insert(self, node.map(|id| ids[id])));

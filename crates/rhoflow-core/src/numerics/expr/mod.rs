@@ -1,16 +1,21 @@
 //! Mathematical expressions: parsed, simplified, differentiated exactly, and evaluated over arrays.
 
+mod breaks;
+mod degree;
 mod graph;
 mod parse;
-mod shape;
+mod range;
+mod symmetry;
 mod tape;
 #[cfg(test)]
 mod tests;
 
+pub use breaks::{Transition, shortest_scale};
 pub use parse::{MAX_DEPTH, MAX_LENGTH, ParseError};
+pub use symmetry::{Erf, Parts};
 pub use tape::{Evaluator, Tape};
 
-use graph::{Graph, Node};
+use graph::{Binary, Graph, Node};
 
 /// A function of numbered variables. Each node refers to earlier ones, and the last is the result.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +61,29 @@ impl Expr {
         let root = graph.import(self);
         let slope = graph.derivative(root, variable);
         graph.extract(slope, self.arity)
+    }
+
+    pub fn times(&self, other: &Self) -> Self {
+        let mut graph = Graph::default();
+        let (first, second) = (graph.import(self), graph.import(other));
+        let product = graph.binary(Binary::Mul, first, second);
+        graph.extract(product, self.arity.max(other.arity))
+    }
+
+    /// The function of t that it is on the line `start` + t·`direction`.
+    pub fn along(&self, start: &[f64], direction: &[f64]) -> Self {
+        let mut graph = Graph::default();
+        let root = graph.import_with(self, |graph, node| match node {
+            Node::Variable(index) => {
+                let t = graph.insert(Node::Variable(0));
+                let moved = graph.scaled(direction[index], t);
+                graph.with_number(Binary::Add, moved, start[index])
+            }
+            Node::Unary(op, x) => graph.unary(op, x),
+            Node::Binary(op, x, y) => graph.binary(op, x, y),
+            Node::Constant(_) | Node::IfPositive(..) => graph.insert(node),
+        });
+        graph.extract(root, 1)
     }
 
     /// The value at one point. For many points, use a [`Tape`].

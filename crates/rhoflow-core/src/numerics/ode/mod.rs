@@ -96,9 +96,9 @@ pub struct Integrator<S> {
     last: Option<(f64, State, Vec<State>)>,
     /// The largest root mean square that each row has had: errors are relative to it.
     sizes: Vec<f64>,
-    /// For each row, the share of the largest size below which its own does not count. A row that starts at
-    /// zero is driven by the others, and its first digits matter less.
-    floors: Vec<f64>,
+    /// Whether each row started at zero, so that the rounding of the others may be all that moves it.
+    from_zero: Vec<bool>,
+
     mode: Mode,
     is_at_edge: bool,
     /// How many limited steps it takes to try the implicit method; it doubles whenever that does not pay.
@@ -125,7 +125,7 @@ impl<S: System> Integrator<S> {
             step,
             last_error: 1.0,
             last: None,
-            floors: sizes.iter().map(|&size| if size > 0.0 { 1e-4 } else { 1e-2 }).collect(),
+            from_zero: sizes.iter().map(|&size| size == 0.0).collect(),
             sizes,
             mode,
             is_at_edge: false,
@@ -173,7 +173,7 @@ impl<S: System> Integrator<S> {
             return Err(Stalled);
         }
         let mut counted = Counted { system: &self.system, evaluations: &mut self.evaluations };
-        let norm_of = |sizes: &[f64]| norm(sizes, &self.floors, self.system.weights(), self.tolerance);
+        let norm_of = |sizes: &[f64]| norm(sizes, &self.from_zero, self.system.weights(), self.tolerance);
         let (attempt, order) = match self.mode {
             Mode::Explicit { .. } => (Some(explicit::step(&mut counted, &self.y, &self.slope, h)), explicit::ORDER),
             Mode::Implicit { .. } => {
@@ -238,12 +238,20 @@ fn row_sizes(y: &State, weights: &[f64]) -> Vec<f64> {
     y.rows().into_iter().map(|row| Zip::from(row).and(weights).fold(0.0, |sum, y, w| sum + y * y * w).sqrt()).collect()
 }
 
-/// Each row is held to its own size, so that a small coordinate that will grow keeps its digits.
-fn norm<'a>(sizes: &[f64], floors: &[f64], columns: &'a [f64], tolerance: f64) -> Norm<'a> {
-    let largest = sizes.iter().copied().fold(1e-100, f64::max);
+/// Each row is held to its own size, so that a coordinate that will grow keeps its digits, however small it is.
+fn norm<'a>(sizes: &[f64], from_zero: &[bool], columns: &'a [f64], tolerance: f64) -> Norm<'a> {
+    /// A row that starts at zero is driven by the others, so while it is small beside them it gets a few times the error.
+    const SMALL: f64 = 1e-2;
+    const MOST_SLACK: f64 = 3.0;
+    const ROUNDING: f64 = 1e-15;
+    let largest = sizes.iter().copied().fold(1e-120, f64::max);
     let moving = sizes.iter().filter(|&&size| size > 0.0).count().max(1) as f64;
-    let row = |(size, floor): (&f64, &f64)| (tolerance * (size + floor * largest) + 1e-15 * largest).powi(-2) / moving;
-    Norm { rows: sizes.iter().zip(floors).map(row).collect(), columns }
+    let allowed = |size: f64, from_zero: bool| match from_zero {
+        true => tolerance * (size + (SMALL * largest).min(MOST_SLACK * size)) + ROUNDING * largest,
+        false => (tolerance + ROUNDING) * size,
+    };
+    let row = |(&size, &from_zero): (&f64, &bool)| allowed(size, from_zero).powi(-2) / moving;
+    Norm { rows: sizes.iter().zip(from_zero).map(row).collect(), columns }
 }
 
 /// start + factor·Σ weightᵢ·termᵢ.

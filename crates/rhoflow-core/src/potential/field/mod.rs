@@ -1,7 +1,9 @@
 //! The general potential: the predictor is held on a rule of inputs. It is linear in the particles, for any loss and data.
 
 mod inputs;
+mod lines;
 pub mod pass;
+mod sampling;
 mod smoothing;
 mod surface;
 mod tail;
@@ -119,15 +121,20 @@ impl Field {
 
     /// The estimate from a prediction at each input.
     pub fn score(&self, predictions: &[f64]) -> Estimate {
-        let InputRule { samples, weight, noise, .. } = &self.inputs;
+        let losses = self.losses(predictions);
+        Estimate {
+            risk: self.inputs.mean(&losses) + self.inputs.noise,
+            standard_error: self.inputs.standard_error(&losses),
+        }
+    }
+
+    /// The loss at each input, without the label noise that the labels leave out.
+    pub fn losses(&self, predictions: &[f64]) -> Vec<f64> {
         let mut losses = predictions.to_vec();
-        vectorized!(for (f, &y) in losses.iter_mut().zip(&samples.y) {
+        vectorized!(for (f, &y) in losses.iter_mut().zip(&self.inputs.samples.y) {
             *f = self.loss.value(y, *f);
         });
-        let mean = |of: &dyn Fn(f64) -> f64| losses.iter().zip(weight).map(|(&loss, w)| w * of(loss)).sum::<f64>();
-        let risk = mean(&|loss| loss);
-        let variance = mean(&|loss| (loss - risk).powi(2));
-        Estimate { risk: risk + noise, standard_error: (variance / (weight.len() as f64 - 1.0).max(1.0)).sqrt() }
+        losses
     }
 
     /// The probability that f and y lie on different sides of `threshold`; a tie counts as half.
@@ -262,7 +269,7 @@ fn padded(theta: ArrayView2<f64>) -> Tiles {
 
 impl Potential for Field {
     fn risk(&self, cloud: CloudView) -> f64 {
-        self.estimate(cloud).risk
+        self.inputs.mean(&self.losses(&self.predictions(cloud))) + self.inputs.noise
     }
 
     fn force(&self, cloud: CloudView, points: Option<ArrayView2<f64>>) -> Array2<f64> {

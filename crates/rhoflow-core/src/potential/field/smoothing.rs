@@ -15,6 +15,8 @@ use std::ops::Range;
 
 /// The fewest inputs with one spread that pay for a series.
 const SHORTEST_RUN: usize = 8;
+/// A finer feature of the activation could lie between the nodes that a surface is fitted to.
+const FINEST_FOR_SURFACES: f64 = 0.25;
 
 pub struct Smoothing {
     activation: Activation,
@@ -69,7 +71,9 @@ impl Smoothing {
     }
 
     pub fn has_surfaces(activation: &Activation) -> bool {
-        activation.knots().is_empty() && activation.degree().is_none()
+        activation.knots().is_empty()
+            && activation.degree().is_none()
+            && activation.finest_scale() > FINEST_FOR_SURFACES
     }
 
     /// Whether more nodes would change anything.

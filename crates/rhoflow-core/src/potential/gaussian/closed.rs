@@ -2,8 +2,9 @@
 
 use super::kernel::Sources;
 use super::spectrum::Tile;
-use crate::model::{Activation, Erf};
+use crate::model::Activation;
 use crate::numerics::elementary::{at_least, at_most};
+use crate::numerics::expr::Erf;
 use crate::numerics::lanes::Lanes;
 use crate::numerics::real::vectorized;
 use elem_simd_math::f64x::u35::{acos, asin};
@@ -54,7 +55,7 @@ impl Form {
             (Some([0.0, slope, _]), [knot]) if activation.is_ramps() && knot.at == 0.0 => {
                 Some(Self::Hinge { slope, jump: knot.jumps[1] })
             }
-            _ => activation.shape().erf.map(Self::Erf),
+            _ => activation.erf().map(Self::Erf),
         }
     }
 

@@ -12,7 +12,7 @@ use crate::potential::{InputRule, Potential};
 use ndarray::{Array2, ArrayView2};
 
 /// A coefficient below this share of the largest is the rounding of a zero.
-const ROUNDING: f64 = 1e-13;
+const ROUNDING: f64 = 1e-14;
 
 pub struct Moments {
     expansion: Expansion,

@@ -40,7 +40,7 @@ pub struct TargetPart {
 impl TargetPart {
     pub fn new(spectra: Spectra, alpha: f64, target: &Coefficients, space: Option<Space>) -> Self {
         let k = target.variables();
-        let present = target.values.iter().filter(|(_, phi)| phi.abs() > 1e-14 * target.energy.sqrt());
+        let present = target.values.iter().filter(|(_, phi)| **phi != 0.0);
         let expansion = Expansion::covering(spectra, alpha, k + 1, present.map(|(index, _)| index));
         let mut coefficients = Vec::new();
         expansion.for_each_index(|index| coefficients.push(target.of(&index[..k])));

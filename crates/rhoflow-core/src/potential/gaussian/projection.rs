@@ -6,7 +6,7 @@ use crate::numerics::hermite::{self, Index};
 use crate::numerics::law::Law;
 use crate::numerics::memo::Memo;
 use crate::numerics::rule::Rule;
-use crate::potential::kinks::Kinks;
+use crate::potential::breaks::Breaks;
 use ndarray::Array2;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,6 +16,8 @@ const TEST_DEGREE: usize = 8;
 /// Rules are refined to rounding while they have fewer points than the first, and to the tolerance up to the second.
 const CHEAP_POINTS: f64 = 3e4;
 const MOST_POINTS: f64 = 6e7;
+/// A coefficient below this share of the target's norm is the rounding of a zero. It would push a tiny start off its saddle.
+const ROUNDING: f64 = 4e-15;
 
 /// The coefficients of one target, to any degree.
 pub struct Projection {
@@ -25,6 +27,9 @@ pub struct Projection {
     degrees: Vec<Option<usize>>,
     /// A teacher's E y², which needs no rule in z.
     teacher_energy: Option<f64>,
+    /// How far a rule must reach, and the breaks on one line along each axis.
+    least_reach: f64,
+    breaks: Vec<Vec<f64>>,
     level: i32,
     error: f64,
     known: Memo<usize, Arc<Coefficients>>,
@@ -63,6 +68,8 @@ impl Projection {
             noise,
             degrees,
             teacher_energy,
+            least_reach: 0.0,
+            breaks: Vec::new(),
             level: 0,
             error: 0.0,
             known: Memo::default(),
@@ -70,6 +77,9 @@ impl Projection {
         if teacher_energy.is_some() {
             return Some(this);
         }
+        let breaks = Breaks::new(target);
+        this.least_reach = breaks.least_reach(1e-3 * tolerance);
+        this.breaks = (0..this.degrees.len()).map(|axis| breaks.after(&vec![0.0; axis])).collect();
         if this.points(1) > 4e6 || this.is_polynomial() {
             return (this.points(1) <= 4e6).then_some(this);
         }
@@ -140,18 +150,24 @@ impl Projection {
     }
 
     /// The bandwidth and the reach at a level.
-    fn resolution(level: i32) -> (f64, f64) {
-        (4.0 * 1.5f64.powi(level), 7.5 + 0.75 * f64::from(level.min(8)))
+    fn resolution(&self, level: i32) -> (f64, f64) {
+        (4.0 * 1.5f64.powi(level), self.least_reach.max(7.5) + 0.75 * f64::from(level.min(8)))
     }
 
     fn points(&self, level: i32) -> f64 {
-        let (bandwidth, reach) = Self::resolution(level);
+        let (bandwidth, reach) = self.resolution(level);
         let smooth = even_nodes(TEST_DEGREE, bandwidth, reach);
-        self.degrees.iter().map(|degree| degree.map_or(smooth, |degree| degree + 1) as f64).product()
+        // A kink or two add few nodes, and the corners of the product, which are left out, make up for them.
+        let nodes = |breaks: &[f64]| {
+            if breaks.len() <= 2 { smooth } else { Law::Normal.panel_rule(smooth, reach, breaks).count() }
+        };
+        let on_axis =
+            |(degree, breaks): (&Option<usize>, &Vec<f64>)| degree.map_or_else(|| nodes(breaks), |degree| degree + 1);
+        self.degrees.iter().zip(&self.breaks).map(|axis| on_axis(axis) as f64).product()
     }
 
     fn compute(&self, degree: usize) -> Coefficients {
-        let (bandwidth, reach) = Self::resolution(self.level);
+        let (bandwidth, reach) = self.resolution(self.level);
         let mut coefficients = match self.target.link() {
             Link::Teacher(teacher) => {
                 Coefficients { values: of_teacher(teacher, degree), energy: self.teacher_energy.unwrap_or(0.0) }
@@ -160,6 +176,8 @@ impl Projection {
                 Integral::new(self, degree, even_nodes(degree, bandwidth, reach), reach).coefficients()
             }
         };
+        let least = ROUNDING * coefficients.energy.sqrt();
+        coefficients.values.values_mut().filter(|phi| phi.abs() < least).for_each(|phi| *phi = 0.0);
         coefficients.energy += self.noise * self.noise;
         coefficients
     }
@@ -185,7 +203,7 @@ fn of_teacher(teacher: &Teacher, degree: usize) -> BTreeMap<Index, f64> {
 /// The nested integral over z₁, …, z_k, which sums out one variable at a time.
 struct Integral<'a> {
     target: &'a Target,
-    kinks: Kinks<'a>,
+    breaks: Breaks<'a>,
     nodes: usize,
     reach: f64,
     axes: Vec<Axis>,
@@ -204,11 +222,11 @@ struct Axis {
 
 impl<'a> Integral<'a> {
     fn new(projection: &'a Projection, degree: usize, nodes: usize, reach: f64) -> Self {
-        let kinks = Kinks::new(&projection.target);
+        let breaks = Breaks::new(&projection.target);
         let (mut axes, mut indices) = (Vec::new(), vec![Index::new()]);
         for (axis, exact) in projection.degrees.iter().enumerate().rev() {
-            let fixed = || Law::Normal.split_rule(nodes, reach, &kinks.breaks(&vec![0.0; axis]));
-            let rule = exact.map(|exact| Law::Normal.gauss(exact + 1)).or_else(|| (!kinks.move_on(axis)).then(fixed));
+            let fixed = || breaks.rule(&Law::Normal, nodes, reach, &breaks.after(&vec![0.0; axis]));
+            let rule = exact.map(|exact| Law::Normal.gauss(exact + 1)).or_else(|| (!breaks.move_on(axis)).then(fixed));
             let room = |n: usize| indices.partition_point(|index| hermite::degree(index) + n <= degree);
             let partners: Vec<usize> = (0..=exact.unwrap_or(degree).min(degree)).map(room).collect();
             let pairs = partners
@@ -221,7 +239,7 @@ impl<'a> Integral<'a> {
             (order, indices) = pairs.into_iter().unzip();
             axes.insert(0, Axis { rule, exact: exact.is_some(), partners, order });
         }
-        Self { target: &projection.target, kinks, nodes, reach, axes, indices }
+        Self { target: &projection.target, breaks, nodes, reach, axes, indices }
     }
 
     fn coefficients(self) -> Coefficients {
@@ -237,8 +255,10 @@ impl<'a> Integral<'a> {
     /// The coefficients in the variables after `outer`, and the energy, within a ball of squared radius `room`.
     fn over(&self, outer: &mut Vec<f64>, room: f64) -> (Vec<f64>, f64) {
         let axis = &self.axes[outer.len()];
-        let moving =
-            axis.rule.is_none().then(|| Law::Normal.split_rule(self.nodes, self.reach, &self.kinks.breaks(outer)));
+        let moving = axis
+            .rule
+            .is_none()
+            .then(|| self.breaks.rule(&Law::Normal, self.nodes, self.reach, &self.breaks.after(outer)));
         let rule = axis.rule.iter().chain(&moving).flat_map(Rule::iter);
         let spent = |z: f64| if axis.exact { 0.0 } else { z * z };
         let rule: Rule = rule.filter(|&(z, _)| spent(z) < room).collect();

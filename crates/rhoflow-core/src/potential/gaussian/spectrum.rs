@@ -7,6 +7,7 @@ use crate::model::{A, Activation, B, Knot, W};
 use crate::numerics::chebyshev::{Fits, Span};
 use crate::numerics::elementary::{at_least, at_most, normal_tail};
 use crate::numerics::expr::Evaluator;
+use crate::numerics::interval::Interval;
 use crate::numerics::lanes::{LANES, Lanes, keep_lanes};
 use crate::numerics::parallel::tiles;
 use crate::numerics::product::add_product;
@@ -65,13 +66,13 @@ impl Spectra {
 
     /// For neurons whose b stays at 0. The force on it is then not computed in full.
     pub fn without_bias(self) -> Self {
-        let parity = self.activation.shape().parity;
+        let parity = self.activation.parity();
         self.with_parity(parity)
     }
 
     /// With only the degrees at which it meets the neurons of `other`.
     pub fn at_degrees_of(self, other: &Self) -> Self {
-        self.with_parity(other.activation.shape().parity.filter(|_| other.degrees.step > 1))
+        self.with_parity(other.activation.parity().filter(|_| other.degrees.step > 1))
     }
 
     fn with_parity(self, parity: Option<usize>) -> Self {
@@ -119,50 +120,65 @@ impl Spectra {
             vectorized!(match self.profile(b, &length.0[..columns.len()]) {
                 Some((span, profile)) => tile.slopes = profile.at(span, length, &mut scratch.column),
                 None => {
-                    let longest = length.0.into_iter().fold(0.0, f64::max);
-                    (tile.slopes, tile.values) = self.integrate(b, length, longest, &mut scratch, &self.extra_nodes);
+                    let lengths = &length.0[..columns.len()];
+                    let lengths =
+                        lengths.iter().copied().map(Interval::point).fold(Interval::point(lengths[0]), Interval::hull);
+                    (tile.slopes, tile.values) = self.integrate(b, length, lengths, &mut scratch, &self.extra_nodes);
                 }
             });
             (columns, tile)
         })
     }
 
-    fn has_jumps(&self) -> bool {
-        self.activation.knots().iter().any(|knot| knot.jumps[0] != 0.0)
-    }
-
     /// The profile of neurons without bias. A low degree in closed form needs none.
     #[inline(always)]
     fn profile(&self, b: Lanes, lengths: &[f64]) -> Option<(Span, &Profile)> {
         let is_dear = self.activation.degree().is_none() && (self.usual_nodes() > 0 || self.degree() > 8);
-        (is_dear && !self.has_jumps() && b.all_below(f64::MIN_POSITIVE)).then_some(())?;
+        (is_dear && !self.activation.has_jumps() && b.all_below(f64::MIN_POSITIVE)).then_some(())?;
         let (span, profile) = self.profiles.covering(lengths, |span| {
             // Whoever comes first makes the profile, so its work counts for nobody.
             let at = |length| {
-                self.integrate(Lanes::zero(), length, span.high, &mut Scratch::default(), &AtomicUsize::new(0))
+                self.integrate(
+                    Lanes::zero(),
+                    length,
+                    Interval::new(span.low, span.high),
+                    &mut Scratch::default(),
+                    &AtomicUsize::new(0),
+                )
             };
             Profile::new(span.nodes().map(|length| at(length).0), self.analyses.precision)
         })?;
         Some((*span, profile.as_ref()?))
     }
 
-    /// A tile's slopes and values, by a rule for the `longest` neuron, whose nodes beyond the usual ones count as `extra`.
+    /// A tile's slopes and values, by a rule for these `lengths`, whose nodes beyond the usual ones count as `extra`.
     fn integrate<'a>(
         &'a self,
         b: Lanes,
         length: Lanes,
-        longest: f64,
+        lengths: Interval,
         scratch: &mut Scratch<'a>,
         extra: &AtomicUsize,
     ) -> (Vec<Lanes>, Option<Vec<Lanes>>) {
         vectorized!({
             // At every degree: c₀ and eₙ₋₁, and what jumps add to νₙ·cₙ.
             let mut slopes = Lanes::zeros(self.degree() + 3);
-            let mut jumps = Lanes::zeros(if self.has_jumps() { slopes.len() } else { 0 });
+            let mut jumps = Lanes::zeros(if self.activation.has_jumps() { slopes.len() } else { 0 });
             for knot in self.activation.knots() {
                 self.add_knot((b, length), knot, &mut slopes, &mut jumps);
             }
-            let nodes = self.add_remainder((b, length), longest, &mut slopes, scratch);
+            let nodes = match self.activation.quadratic_remainder() {
+                Some([c0, c1, c2]) => {
+                    slopes[0] += (b * b + length * length) * (0.5 * c2) + b * c1 + c0;
+                    slopes[1] += b * c2 + c1;
+                    slopes[2] += length * c2;
+                    0
+                }
+                None if lengths.low < self.shortest() => {
+                    self.add_short_remainder((b, length), lengths.high, &mut slopes, scratch)
+                }
+                None => self.add_remainder((b, length), lengths.high, &mut slopes, scratch),
+            };
             if nodes > self.usual_nodes() {
                 extra.fetch_add(LANES * (nodes - self.usual_nodes()), Ordering::Relaxed);
             }
@@ -171,8 +187,35 @@ impl Spectra {
                 *jump = *jump / length + slope;
                 keep_lanes();
             }
-            (self.degrees.select(slopes), self.has_jumps().then(|| self.degrees.select(jumps)))
+            (self.degrees.select(slopes), self.activation.has_jumps().then(|| self.degrees.select(jumps)))
         })
+    }
+
+    /// Below this length, how σ′ varies over a neuron drowns in the rounding of σ′.
+    fn shortest(&self) -> f64 {
+        1e-5 * self.activation.finest_scale().min(1.0)
+    }
+
+    /// For short neurons eₙ ∝ ωⁿ, so those with n > 0 are scaled down from a length at which they keep their digits.
+    #[cold]
+    fn add_short_remainder<'a>(
+        &'a self,
+        (b, length): (Lanes, Lanes),
+        longest: f64,
+        slopes: &mut [Lanes],
+        scratch: &mut Scratch<'a>,
+    ) -> usize {
+        let stretched = length.map(|length| length.max(self.shortest()));
+        let [mut own, mut longer] = [(); 2].map(|()| Lanes::zeros(slopes.len()));
+        let nodes = self.add_remainder((b, length), longest, &mut own, scratch);
+        self.add_remainder((b, stretched), longest, &mut longer, scratch);
+        let mut shrink = Lanes::splat(1.0);
+        for (own, longer) in own.iter_mut().zip(longer).skip(2) {
+            shrink = shrink * length / stretched;
+            *own = longer * shrink;
+        }
+        slopes.iter_mut().zip(own).for_each(|(slope, own)| *slope += own);
+        2 * nodes
     }
 
     /// Returns the number of nodes that it took.
@@ -184,13 +227,10 @@ impl Spectra {
         slopes: &mut [Lanes],
         scratch: &mut Scratch<'a>,
     ) -> usize {
-        if let Some([c0, c1, c2]) = self.activation.quadratic_remainder() {
-            slopes[0] += (b * b + length * length) * (0.5 * c2) + b * c1 + c0;
-            slopes[1] += b * c2 + c1;
-            slopes[2] += length * c2;
-            return 0;
-        }
-        let Analysis { rule, matrix } = self.analyses.for_length(&self.activation, longest);
+        let Some(Analysis { rule, matrix }) = self.analyses.for_length(&self.activation, longest) else {
+            return self.analyses.add_by_panels(&self.activation, (b, length), slopes);
+        };
+
         let (at_nodes, mut mean) = (&mut scratch.column, Lanes::zero());
         at_nodes.resize(rule.count(), Lanes::zero());
         scratch.evaluator.get_or_insert_with(|| self.activation.tape().evaluator()).map(

@@ -62,9 +62,23 @@ impl Steps<'_> {
     }
 
     /// Sets the fluxes of `mass` in its `field`.
-    fn set_fluxes(&mut self, mass: &[f64], field: &[f64], elapsed: f64) {
+    fn set_fluxes(&mut self, mass: &[f64], field: &[f64], temperature: f64) {
         let energy = self.grid.mesh.energy(field, self.grid.dynamics.weight_decay);
-        self.transport.set(mass, &energy, self.grid.dynamics.temperature_at(elapsed));
+        self.transport.set(mass, &energy, temperature);
+    }
+
+    /// The end of the step that starts at `elapsed`, and its mean temperature, at which the fluxes are then set.
+    fn begin_step(&mut self, mass: &[f64], field: &[f64], elapsed: f64) -> (f64, f64) {
+        let (dynamics, stop) = (self.grid.dynamics, self.end.min(self.grid.dynamics.next_event(elapsed)));
+        self.step = self.steady_step(field).min(self.end / self.grid.mesh.most_cells() as f64);
+        let mut temperature = dynamics.mean_temperature(elapsed, stop.min(elapsed + self.step));
+        self.set_fluxes(mass, field, temperature);
+        self.step = self.step.min(COURANT / self.transport.fastest_rate(mass, self.grid.negligible));
+        let reached = stop.min(elapsed + self.step);
+        if std::mem::replace(&mut temperature, dynamics.mean_temperature(elapsed, reached)) != temperature {
+            self.set_fluxes(mass, field, temperature);
+        }
+        (reached, temperature)
     }
 
     /// The longest step that the pull of the field on itself allows. The last step's two estimates of the field now differ
@@ -96,16 +110,15 @@ impl Stepper for Steps<'_> {
             (self.before.1, self.now) = (mass, (elapsed, start));
             return Err(Stop::Diverged);
         }
-        self.set_fluxes(&mass, &field, elapsed);
-        let fastest = self.transport.fastest_rate(&mass, self.grid.negligible);
-        self.step = self.steady_step(&field).min(COURANT / fastest).min(self.end / self.grid.mesh.most_cells() as f64);
-        let length = self.step.min(self.end - elapsed);
+        let (reached, temperature) = self.begin_step(&mass, &field, elapsed);
+        let length = reached - elapsed;
+
         self.transport.apply(&mut mass, length);
         let predicted = self.field(&mass);
-        self.set_fluxes(&mass, &predicted, elapsed + length);
+        self.set_fluxes(&mass, &predicted, temperature);
         self.transport.apply(&mut mass, length);
         mass.iter_mut().zip(&start).for_each(|(mass, start)| *mass = 0.5 * (*mass + start));
-        let reached = if length < self.step { self.end } else { elapsed + length };
+
         (self.before, self.now, self.fields) = ((elapsed, start), (reached, mass), Some([field, predicted]));
         self.steps += 1;
         Ok(())

@@ -52,8 +52,8 @@ impl<T: Real> Rules<'_, T> {
     /// Moves the neurons by the sums and by their noise, and clears the sums.
     fn descend(&self, state: &mut State<T>, sums: &mut Tiles<T>, step: u64, factors: [Factors<T>; 3]) {
         let (dynamics, rows) = (&self.problem.dynamics, state.neurons.rows);
-        let temperature = dynamics.temperature.as_ref().map(|tau| tau.at(&[step as f64 * self.h]).max(0.0));
-        let heat = temperature.map(|tau| 2.0 * tau * dynamics.clock.step_lengths(self.h, step, 1)[0]);
+        let heat = dynamics.temperature.as_ref().map(|temperature| 2.0 * temperature.heat_of_step(self.h, step));
+
         let work = if heat.is_some() { 60.0 } else { 3.0 } * (state.neurons.count * rows) as f64;
         let mut noises = state.noise.iter_mut().flat_map(Tiles::iter_mut);
         let tiles = state.neurons.iter_mut().zip(sums.iter_mut()).zip(&mut state.overshoot).enumerate();

@@ -6,6 +6,7 @@
 mod batch;
 mod block;
 mod gradient;
+mod precision;
 mod samples;
 
 use crate::Monitor;
@@ -16,6 +17,8 @@ use crate::numerics::parallel::{WORTH_A_THREAD, tiles};
 use crate::numerics::real::Real;
 use crate::potential::pass::Tiles;
 use ndarray::Array2;
+use precision::Guarded;
+pub use precision::Widening;
 use samples::Samples;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -32,6 +35,8 @@ pub struct Iterate {
     pub overshoot: Vec<f64>,
     /// With temperature: the sum of each neuron's noise, before any projection.
     pub noise: Option<Array2<f64>>,
+    #[serde(default)]
+    pub widening: Widening,
 }
 
 pub trait Trainer: Send {
@@ -59,7 +64,10 @@ pub fn trainer<'a>(
     (exact, monitor): (ExactForce<'a>, &'a dyn Monitor),
 ) -> Box<dyn Trainer + 'a> {
     match problem.sgd.precision {
-        Precision::F32 => Box::new(Sgd::<f32>::new(problem, h, start, resumed, (exact, monitor))),
+        Precision::F32 => {
+            let single = Sgd::new(problem, h, start, resumed, (exact, monitor));
+            Box::new(Guarded::new(single, Sgd::new(problem, h, start, resumed, (exact, monitor)), resumed))
+        }
         Precision::F64 => Box::new(Sgd::<f64>::new(problem, h, start, resumed, (exact, monitor))),
     }
 }
@@ -171,6 +179,7 @@ impl<T: Real> Trainer for Sgd<'_, T> {
             neurons: Cloud::uniform(neurons.matrix()),
             overshoot,
             noise: noise.as_ref().map(Tiles::matrix),
+            widening: Widening::default(),
         }
     }
 
@@ -210,18 +219,25 @@ impl<T: Real> Rules<'_, T> {
         let decays = [A, B, W].map(|row| if dynamics.sphere && row == W { 0.0 } else { dynamics.weight_decay });
         let rates = [A, B, W].map(|row| 2.0 * dynamics.rates.of_row(row));
         let share = self.problem.alpha / self.batch() as f64;
-        let of_step = |length: f64| {
+        let of_step = |length: f64| -> [Factors<T>; 3] {
             std::array::from_fn(|row| Factors {
                 keep: T::of(1.0 - length * rates[row] * decays[row]),
                 gain: T::of(length * rates[row] * share),
             })
         };
-        dynamics
-            .clock
-            .step_lengths(self.h, steps.start, (steps.end - steps.start) as usize)
-            .into_iter()
-            .map(of_step)
-            .collect()
+        let count = (steps.end - steps.start) as usize;
+        let mut factors: Vec<_> =
+            dynamics.clock.step_lengths(self.h, steps.start, count).into_iter().map(of_step).collect();
+        if !T::DOUBLE && dynamics.weight_decay > 0.0 {
+            let clock = dynamics.clock.at_steps(self.h, steps.start, count);
+            for (factors, span) in factors.iter_mut().zip(clock.array_windows()) {
+                for (row, factors) in factors.iter_mut().enumerate() {
+                    factors.keep =
+                        T::of(precision::kept_in_quanta(span.map(|elapsed| elapsed * rates[row] * decays[row])));
+                }
+            }
+        }
+        factors
     }
 
     /// α/N, the weight of a·σ in f.

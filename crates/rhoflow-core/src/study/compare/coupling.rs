@@ -153,8 +153,11 @@ impl<'a> Coupling<'a> {
     fn measure(&mut self, neurons: &Cloud, moment: &Moment, rough: &Moment) {
         let [network, limit] = &self.predictors;
         let (f, unit) = (self.fine.predict(limit, moment), self.fine.limit.plan.problem.data.label_unit());
-        let distance =
-            |g: Vec<f64>| unit * (f.iter().zip(g).map(|(f, g)| (f - g) * (f - g)).sum::<f64>() / f.len() as f64).sqrt();
+        let distance = |g: Vec<f64>| {
+            let squares: Vec<f64> = f.iter().zip(g).map(|(f, g)| (f - g) * (f - g)).collect();
+            unit * network.inputs().mean(&squares).sqrt()
+        };
+
         let add = |gap: &mut Gap, function: f64, squares: Vec<f64>| {
             gap.function.push(function);
             gap.rms.push(neurons.mean(&squares).sqrt());

@@ -92,6 +92,7 @@ impl<'a> Finite<'a> {
                         neurons: Cloud::uniform(solved.plan.expand(moment.law.theta)),
                         overshoot,
                         noise,
+                        widening: Default::default(),
                     };
                     coupling.visit(elapsed, &iterate, next == output)
                 });

@@ -242,6 +242,7 @@ fn assemble(limit: Run, network: Run, with: With, state: CouplingState) -> Compa
     };
     *(if with == With::Sgd { &mut comparison.sgd } else { &mut comparison.flow }) = Some(network);
     set_risk_gap(&mut comparison);
+    comparison.trim();
     comparison
 }
 

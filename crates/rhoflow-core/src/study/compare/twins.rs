@@ -4,7 +4,7 @@
 //! *driven*: they take Heun steps in the full space from one station to the next, with their neurons' noise.
 
 use crate::Monitor;
-use crate::model::{Cloud, Samples, Space, W, project, rescale};
+use crate::model::{Cloud, Space, W, project, rescale};
 use crate::numerics::linalg::column_squares;
 use crate::numerics::parallel::{map_shards, tiles};
 use crate::potential::{Field, InputRule};
@@ -16,7 +16,6 @@ use crate::study::refine::Levels;
 use crate::study::solve::Solved;
 use ndarray::{Array2, ArrayView2, s};
 use serde::{Deserialize, Serialize};
-use std::sync::Arc;
 
 pub struct Twins<'a> {
     pub limit: &'a Solved<'a>,
@@ -115,11 +114,11 @@ impl<'a> Twins<'a> {
         Ok((velocity, self.path.at_elapsed(elapsed)?))
     }
 
-    /// What predicts these samples from the limit's particles.
-    pub fn field_on(&self, samples: Arc<Samples>) -> Field {
+    /// What predicts these inputs, which are in the full space, from the limit's particles.
+    pub fn field_on(&self, inputs: InputRule) -> Field {
         self.limit.field(match self.space.as_ref().zip(self.limit.plan.reduced_space()) {
-            Some((space, solved_in)) => InputRule::reduced(&samples, space, &solved_in.blocks),
-            None => InputRule::of_samples(samples),
+            Some((space, solved_in)) => inputs.reduced(space, &solved_in.blocks),
+            None => inputs,
         })
     }
 

@@ -43,7 +43,7 @@ impl Layout {
     pub fn new(problem: &Problem, law: Option<(&StartLaw, &Space)>) -> Result<Self, Refusal> {
         let (law, space) = law.ok_or_else(|| refusal("the grid needs an initial law, and data with a symmetry"))?;
         let dynamics = &problem.dynamics;
-        if problem.activation.knots().iter().any(|knot| knot.jumps[0] != 0.0) {
+        if problem.activation.has_jumps() {
             return Err(refusal(
                 "with an activation that jumps, training is not the gradient flow that the grid solves",
             ));

@@ -9,7 +9,7 @@ mod summary;
 
 pub use accuracy::Accuracy;
 pub use scheme::Scheme;
-pub use solver::{Solver, check_temperature};
+pub use solver::Solver;
 pub use summary::{Summary, modest_rule};
 
 use super::refine::{Axis, Levels};
@@ -23,6 +23,10 @@ use start::{Start, StartLaw};
 /// The default tolerances where expectations are integrated, and where they must be sampled.
 const TOLERANCE: f64 = 1e-4;
 const SAMPLED_TOLERANCE: f64 = 1e-2;
+/// Each finite block multiplies the cost of a reduced force by about ten. Past this many, the full space is cheaper.
+const MOST_BLOCKS: usize = 4;
+/// The smallest start whose squares, and their errors, stay within the range of an `f64`.
+const SMALLEST_START: f64 = 1e-100;
 
 /// How a problem will be solved, at any levels of refinement.
 #[derive(Clone)]
@@ -50,6 +54,10 @@ pub enum Coordinates {
     Spanned(Array2<f64>, Space),
 }
 
+fn has_too_many_blocks(population: &Population) -> bool {
+    population.dim != Dim::Infinite && population.shares().len() > MOST_BLOCKS
+}
+
 /// The dimension of a network, which must be finite.
 pub fn finite_dim(problem: &Problem) -> Result<usize, Refusal> {
     match problem.data.dim() {
@@ -64,8 +72,7 @@ pub fn finite_dim(problem: &Problem) -> Result<usize, Refusal> {
 impl<'a> Plan<'a> {
     /// The limit: reduced wherever the problem has the symmetry.
     pub fn limit(problem: &'a Problem) -> Result<Self, Refusal> {
-        check_temperature(problem)?;
-        Self::limit_of_particles(problem)?.with_limit_solver()
+        Self::limit_of_particles(problem)?.with_limit_solver()?.within_reach()
     }
 
     fn limit_of_particles(problem: &'a Problem) -> Result<Self, Refusal> {
@@ -88,17 +95,47 @@ impl<'a> Plan<'a> {
             (Some(population), Init::Given(network)) if dim == population.dim && dim != Dim::Infinite => {
                 Self::network(problem, Some(population), network.cloud())
             }
+            (Some(population), Init::Laws(laws)) if dim == population.dim && has_too_many_blocks(population) => {
+                let summary = Summary::new(problem, Some(population))?;
+                let start = Start::Sampled(StartLaw::full(laws, finite_dim(problem)?));
+                Ok(Self::new(
+                    problem,
+                    Scheme::full(problem, &summary, Some(population)),
+                    summary,
+                    start,
+                    Coordinates::Full,
+                ))
+            }
             (Some(population), _) => Self::reduced(problem, population.in_dimension(dim)?),
         }
     }
 
     /// The gradient flow of the network that `sgd` starts from.
     pub fn flow(problem: &'a Problem) -> Result<Self, Refusal> {
-        check_temperature(problem)?;
-        Self::network(problem, problem.data.fresh(), problem.init.neurons(finite_dim(problem)?, problem.sgd.seed))
+        Self::network(problem, problem.data.fresh(), problem.init.neurons(finite_dim(problem)?, problem.sgd.seed))?
+            .within_reach()
+    }
+
+    /// Refuses a plan whose coarsest solution would not fit in memory, or in the range of numbers.
+    fn within_reach(self) -> Result<Self, Refusal> {
+        if let Some(size) = self.problem.init.smallest_scale().filter(|&size| size < SMALLEST_START) {
+            let message = format!("a layer starts at the size {size:e}, and the least is {SMALLEST_START:e}");
+            return Err(Refusal::new("init", message, "start it larger, or at exactly 0"));
+        }
+        if self.start.count(&Levels::default(), self.accuracy()).is_none() {
+            let message = "even the coarsest particles of this limit would not fit in memory";
+            let remedy = "lower `data.dim`; with a mixture, `limit.dim = inf` needs no particles in the full space";
+            return Err(Refusal::new("data.dim", message, remedy));
+        }
+        Ok(self)
     }
 
     fn reduced(problem: &'a Problem, population: Population) -> Result<Self, Refusal> {
+        if has_too_many_blocks(&population) {
+            let message =
+                format!("with more than {MOST_BLOCKS} blocks, the limit cannot be moved to another finite dimension");
+            return Err(Refusal::new("limit.dim", message, "remove the key, or write `inf`"));
+        }
         let (space, summary) = (population.space(), Summary::new(problem, Some(&population))?);
         let mut notes = Vec::new();
         let start = match &problem.init {

@@ -3,7 +3,7 @@
 use super::layout::Layout;
 use super::start::Start;
 use super::{Plan, SAMPLED_TOLERANCE};
-use crate::model::{A, B, Method, Mirror, Problem, W};
+use crate::model::{A, B, Method, Mirror, W};
 use crate::solver::grid::Grid;
 use crate::solver::langevin::Langevin;
 use crate::solver::particles::{Mirrors, Particles};
@@ -28,20 +28,6 @@ pub enum Solver {
     Grid(Box<Layout>),
 }
 
-/// Refuses a temperature that is negative or not finite before the horizon.
-pub fn check_temperature(problem: &Problem) -> Result<(), Refusal> {
-    let Some(temperature) = &problem.dynamics.temperature else { return Ok(()) };
-    let at = |i: usize| (problem.horizon * i as f64 / 1000.0, temperature.at(&[problem.horizon * i as f64 / 1000.0]));
-    match (0..=1000).map(at).find(|(_, value)| !(-1e-12..f64::INFINITY).contains(value)) {
-        Some((t, value)) => Err(Refusal::new(
-            "train.temperature",
-            format!("the temperature is {value} at t = {t}"),
-            "it must be finite and not negative",
-        )),
-        None => Ok(()),
-    }
-}
-
 impl<'a> Plan<'a> {
     /// The plan of a limit, on a grid if it is asked for, or if there is a temperature and few enough variables.
     pub(super) fn with_limit_solver(mut self) -> Result<Self, Refusal> {
@@ -61,6 +47,13 @@ impl<'a> Plan<'a> {
         }
         if let Some(mut layout) = layout {
             self.survey(&mut layout);
+            if layout.size(&Levels::default(), problem.times.len()).is_none() {
+                let message =
+                    "with a copy for each frozen value and each output time, the grid would not fit in memory";
+                let refusal = Refusal::new("solver.method", message, "use `particles`, or fewer values or times");
+                return if problem.solver.method == Method::Grid { Err(refusal) } else { Ok(self) };
+            }
+
             let default =
                 if layout.rows().count() < 3 && !self.scheme.is_sampled() { GRID_TOLERANCE } else { SAMPLED_TOLERANCE };
             (self.tolerance, self.solver) =
@@ -77,7 +70,11 @@ impl<'a> Plan<'a> {
         let mut path = rough.path(&levels, None, (end, 2.0 * SECOND), &Unwatched);
         let shares =
             [0.0].into_iter().chain((0..10).map(|i| 2f64.powi(i - 15))).chain((1..=32).map(|i| f64::from(i) / 32.0));
-        shares.map_while(|share| path.at(share * end).ok()).for_each(|moment| layout.cover(&moment.law));
+        let dynamics = &self.problem.dynamics;
+        let events = dynamics.events().iter().copied().filter(|&event| event < dynamics.clock.elapsed(end));
+        let mut looks: Vec<f64> = shares.map(|share| dynamics.clock.elapsed(share * end)).chain(events).collect();
+        looks.sort_by(f64::total_cmp);
+        looks.into_iter().map_while(|look| path.at_elapsed(look).ok()).for_each(|moment| layout.cover(&moment.law));
     }
 
     pub fn layout(&self) -> Option<&Layout> {
@@ -125,7 +122,7 @@ impl<'a> Plan<'a> {
             start: self.start.cloud(levels, self.accuracy()),
             mirrors: self.mirrors(),
             tolerance: self.time_tolerance(levels),
-            precision: (30.0 * self.scheme.error()).clamp(1e-10, 1e-4),
+            precision: (30.0 * self.scheme.error()).clamp(1e-13, 1e-4),
             has_jumps: self.scheme.has_jumps(),
         }
     }
@@ -134,10 +131,7 @@ impl<'a> Plan<'a> {
         let (Start::Product(_), Some(space)) = (&self.start, self.reduced_space()) else { return Mirrors::default() };
         let of_neurons = |sign: f64| Mirror::of(if sign < 0.0 { A } else { B }..space.first_radius());
         let rows: Vec<usize> = [A].into_iter().chain((W..space.first_radius()).take(MOST_MIRRORED)).collect();
-        Mirrors {
-            of_neurons: self.problem.activation.shape().reflection.and_then(of_neurons),
-            of_data: Mirror::among(&rows),
-        }
+        Mirrors { of_neurons: self.problem.activation.reflection().and_then(of_neurons), of_data: Mirror::among(&rows) }
     }
 
     /// The solution at these levels up to time `end`, within a `budget` of work.
@@ -165,8 +159,9 @@ impl<'a> Plan<'a> {
             Solver::Langevin => {
                 let (Particles { potential, start, .. }, halvings) =
                     (self.particles(levels), 0.5f64.powi(levels.of(Axis::Time)));
-                let marks =
-                    problem.times.iter().chain([&problem.horizon]).map(|&t| dynamics.clock.elapsed(t)).collect();
+                let outputs = problem.times.iter().chain([&problem.horizon]).map(|&t| dynamics.clock.elapsed(t));
+                let mut marks: Vec<f64> = outputs.chain(dynamics.events().iter().copied()).collect();
+                marks.sort_by(f64::total_cmp);
                 // A network has its own noise; each replica of the limit has another.
                 let seed = if matches!(self.start, Start::Given(_)) {
                     problem.sgd.seed

@@ -5,10 +5,17 @@ use crate::model::{Data, Inputs, Loss, Population, Problem, Source};
 use crate::potential::{InputRule, Projection};
 use std::sync::Arc;
 
+/// The relative error of a modest rule, and the standard errors to add if it is sampled.
+const MODEST_PRECISION: f64 = 1e-3;
+const STANDARD_ERRORS: f64 = 3.0;
+
 #[derive(Clone)]
 pub struct Summary {
     /// The risk of the predictor f = 0, or 1 if that is 0.
     pub scale: f64,
+    /// That risk itself, and how far it may be off.
+    pub zero_risk: f64,
+    pub zero_risk_error: f64,
     /// The target's Hermite coefficients, for inputs that are Gaussian or on a sphere, if they can be had.
     pub projection: Option<Arc<Projection>>,
 }
@@ -22,21 +29,28 @@ impl Summary {
             }
             _ => None,
         };
-        let mean_square =
-            |rule: InputRule| rule.samples.y.iter().zip(&rule.weight).map(|(y, w)| w * y * y).sum::<f64>() + rule.noise;
-        let energy = match (population, &projection, &problem.data) {
-            (Some(population), Some(projection), _) if population.gaussian_target().is_some() => projection.energy(),
-            (Some(population), ..) => mean_square(modest_rule(population)),
-            (None, _, Data::Finite(set)) => mean_square(InputRule::of_samples(set.training.clone())),
-            (None, ..) => 0.0,
+        let mean_square = |rule: InputRule, precision: f64| {
+            let squares: Vec<f64> = rule.samples.y.iter().map(|y| y * y).collect();
+            let (energy, error) = (rule.mean(&squares), rule.standard_error(&squares));
+            (energy + rule.noise, precision * energy + STANDARD_ERRORS * error)
         };
+        let (energy, error) = match (population, &projection, &problem.data) {
+            (Some(population), Some(projection), _) if population.gaussian_target().is_some() => {
+                (projection.energy(), projection.energy() * projection.error())
+            }
+            (Some(population), ..) => mean_square(modest_rule(population), MODEST_PRECISION),
+            (None, _, Data::Finite(set)) => mean_square(InputRule::subset(&set.training, set.training.y.len()), 0.0),
+            (None, ..) => (0.0, 0.0),
+        };
+
         if !energy.is_finite() {
             let remedy = "it must be a finite number for every input: look for a log, a root or a division";
             return Err(Refusal::new("data.target", "the target has no finite mean square", remedy));
         }
-        let scale = if problem.loss == Loss::Logistic { std::f64::consts::LN_2 } else { energy };
+        let (zero_risk, zero_risk_error) =
+            if problem.loss == Loss::Logistic { (std::f64::consts::LN_2, 0.0) } else { (energy, error) };
         let projection = projection.filter(|projection| projection.energy().is_finite()).map(Arc::new);
-        Ok(Self { scale: if scale > 0.0 { scale } else { 1.0 }, projection })
+        Ok(Self { scale: if zero_risk > 0.0 { zero_risk } else { 1.0 }, zero_risk, zero_risk_error, projection })
     }
 }
 

@@ -5,11 +5,11 @@ use super::residual::WeakResiduals;
 use super::{Solved, Stage, entropy};
 use crate::Monitor;
 use crate::model::{Cloud, Data, Network, W};
-use crate::outcome::{Curve, Density, Run, Snapshot};
+use crate::outcome::{Curve, Density, Run, Snapshot, Status};
 use crate::potential::{Field, InputRule};
 use crate::solver::Stop;
 use crate::solver::particles::Particles;
-use crate::solver::path::Path;
+use crate::solver::path::{Moment, Path};
 use crate::study::evaluate::{self, Judges};
 use crate::study::plan::{Coordinates, Solver};
 use crate::study::record::{Recorder, record_movement};
@@ -69,7 +69,7 @@ impl Solved<'_> {
         let test = on_set.then(|| Judges::for_test(problem, &plan.summary, count, each(second(problem)))).flatten();
         let mut residuals = (!problem.observables.is_empty())
             .then(|| WeakResiduals::new(plan, plan.finer_potential(levels), &start.law));
-        let mut densities = Vec::new();
+        let (mut densities, mut penalties) = (Vec::new(), Vec::new());
         for &t in times {
             residuals.iter_mut().try_for_each(|residuals| residuals.advance(&mut path, t))?;
             let moment = path.at(t)?;
@@ -77,6 +77,7 @@ impl Solved<'_> {
             recorder.record(&mut run, t, &plan.reduce(law), moment.condensed.as_ref());
             residuals.iter().for_each(|residuals| residuals.record(&mut run, law));
             test.iter().for_each(|test| test.verdict(law).record_as_test(&mut run));
+            penalties.push(entropy::penalty(problem, law));
             densities.extend(mesh.map(|mesh| mesh.on_axes(&law.mass)));
             if self.stage == Stage::Flow || matches!(plan.solver, Solver::Particles) {
                 record_movement(&mut run, law, &start.law);
@@ -95,6 +96,10 @@ impl Solved<'_> {
         if let Some((_, field)) = classes.filter(|_| !on_set) {
             run.notes
                 .push(format!("The classification error is counted on {} sampled inputs.", field.inputs().count()));
+        }
+        if let Some(&last) = times.last().filter(|_| self.refined.status == Status::Ok) {
+            let end = path.at(last)?;
+            run.fail(self.check(path.potential(), [&start, &end].map(Moment::sources), &penalties));
         }
         self.close(run, path, (levels, self.end(times)), densities)
     }
@@ -195,7 +200,7 @@ impl Solved<'_> {
         let problem = self.plan.problem;
         match (&self.plan.coordinates, self.plan.population.as_ref().or(problem.data.population()), &problem.data) {
             (_, _, Data::Finite(set)) if self.plan.scheme.is_finite_set() => {
-                evaluate::field_on(problem, set.training.clone())
+                evaluate::field_on(problem, InputRule::of_samples(set.training.clone()))
             }
             (Coordinates::Reduced(_), Some(population), _) => {
                 let inputs =

@@ -9,6 +9,13 @@ use ndarray::{Array2, Axis};
 /// How many particles the entropy is estimated from.
 const SAMPLE: usize = 768;
 
+/// λ·E|θ|², over the trained variables.
+pub fn penalty(Problem { dynamics, .. }: &Problem, law: &Cloud) -> f64 {
+    let decays = |row: &usize| dynamics.weight_decay > 0.0 && dynamics.rates.of_row(*row) > 0.0;
+    let squares = (0..law.theta.nrows()).filter(decays).map(|row| law.mean(&law.theta.row(row).pow2().to_vec()));
+    dynamics.weight_decay * squares.sum::<f64>()
+}
+
 /// The penalty and the entropy of the law at time t, whose particles are in `space` or else in the full space.
 pub fn penalty_and_entropy(
     problem: &Problem,
@@ -18,15 +25,9 @@ pub fn penalty_and_entropy(
 ) -> f64 {
     let dynamics = &problem.dynamics;
     let trained = |row: usize| dynamics.rates.of_row(row) > 0.0;
-    let squares = law
-        .theta
-        .rows()
-        .into_iter()
-        .enumerate()
-        .filter(|(row, _)| trained(*row))
-        .map(|(_, row)| law.mean(&row.pow2().to_vec()));
-    let penalty = dynamics.weight_decay * squares.sum::<f64>();
-    let temperature = dynamics.temperature.as_ref().map_or(0.0, |temperature| temperature.at(&[t]));
+    let penalty = penalty(problem, law);
+
+    let temperature = dynamics.temperature.as_ref().map_or(0.0, |temperature| temperature.at(t));
     match mesh {
         _ if temperature <= 0.0 => penalty,
         _ if dynamics.clock.elapsed(t) == 0.0 && !starts_with_density(problem) => f64::INFINITY,

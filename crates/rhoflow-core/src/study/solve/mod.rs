@@ -1,17 +1,22 @@
 //! `limit` and `flow`: a plan, refined to its tolerance and described.
 
+mod check;
 mod describe;
 mod entropy;
 mod ladder;
+mod predict;
 mod residual;
+
+pub use predict::predict;
 
 use super::plan::{Coordinates, Plan};
 use super::record::restore_units;
 use super::refine::{Axis, Levels, Refined, refine};
 use super::{EFFORT, SECOND};
-use crate::model::{Cloud, Problem, Samples};
+use crate::model::{Cloud, Problem};
 use crate::outcome::{Run, Status};
 use crate::potential::{Field, InputRule, Potential};
+use crate::solver::Stop;
 use crate::solver::path::Path;
 use crate::solver::replay::Replay;
 use crate::{Monitor, Refusal};
@@ -52,27 +57,6 @@ pub fn first_change(problem: &Problem) -> Result<f64, Refusal> {
     let elapsed = 0.01 * to_fall.min(to_move);
     let decades = (2..40).map(|decade| problem.horizon / 10f64.powi(decade));
     Ok(decades.into_iter().find(|&t| dynamics.clock.elapsed(t) <= elapsed).unwrap_or(problem.horizon / 1e4))
-}
-
-/// The predictions of a limit at the rows of `x`, from the particles that its run kept as `law`.
-pub fn predict(problem: &Problem, law: &Cloud, x: ArrayView2<f64>) -> Result<Vec<f64>, Refusal> {
-    let plan = Plan::limit(problem)?;
-    let (dim, space) = (problem.data.dim().value(), problem.space());
-    if x.ncols() as f64 != dim && (dim.is_finite() || x.ncols() < space.basis.ncols()) {
-        let message = format!("the inputs have {} columns, but the dimension is {dim}", x.ncols());
-        return Err(Refusal::new(
-            "data.dim",
-            message,
-            "give a column for each coordinate; at dim = inf, at least those that the target reads",
-        ));
-    }
-    let samples = Samples { x: x.as_standard_layout().into_owned(), y: vec![0.0; x.nrows()] };
-    let (inputs, blocks) = match plan.reduced_space() {
-        Some(solved_in) => (InputRule::reduced(&samples, &space, &solved_in.blocks), &solved_in.blocks[..]),
-        None => (InputRule::of_samples(samples.into()), &[][..]),
-    };
-    Ok(Field::reduced(inputs, &problem.activation, problem.alpha, problem.loss, (blocks, 32, 7.0))
-        .predictions(law.view()))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -192,11 +176,15 @@ impl<'a> Solved<'a> {
     /// The refined risk, with all else from a single solution.
     pub fn run(&self, started: Instant, monitor: &dyn Monitor) -> Run {
         let (Self { plan, refined, .. }, times) = (self, &self.plan.problem.times[..self.refined.risk.len()]);
-        let described = self.describe(times, monitor).unwrap_or_else(|stop| Run {
-            status: stop.into(),
-            method: plan.describe(&refined.levels, &refined.finest),
-            ..Run::default()
-        });
+        let described =
+            self.describe(times, monitor).unwrap_or_else(|stop| Run {
+                status: stop.into(),
+                notes: Vec::from_iter((stop == Stop::OutOfWork).then(|| {
+                    "The work allowed ran out before any curve but the risk. Raise `solver.effort`.".to_owned()
+                })),
+                method: plan.describe(&refined.levels, &refined.finest),
+                ..Run::default()
+            });
         let mut run = Run {
             status: refined.status.max(described.status),
             t: times.to_vec(),
@@ -242,8 +230,9 @@ impl<'a> Solved<'a> {
             Status::Unconverged if run.t.len() < plan.problem.times.len() => {
                 run.notes.push(format!("The work allowed ran out after t = {reached}. Raise `solver.effort`, or shorten `train.time`."));
             }
-            Status::Unconverged => {
-                let worst = refined.worst.filter(|(_, error)| *error > plan.scheme.error() * scale);
+            // A failed check has its own note.
+Status::Unconverged if refined.status == Status::Ok => {}
+Status::Unconverged => { let worst = refined.worst.filter(|(_, error)| *error > plan.scheme.error() * scale);
                 let source = worst.map_or("the target's Hermite coefficients, or rounding".to_owned(), |(axis, _)| plan.name_of(axis));
                 run.notes.push(format!(
                     "The error is {:.1e} of the scale, above the tolerance {:.1e}; most of it comes from {source}. Raise `solver.effort` or `solver.tolerance`.",

@@ -59,10 +59,11 @@ impl<'a> WeakResiduals<'a> {
                 Some(_) => self.elapsed + (0.5 * self.elapsed + whole / 200.0).min(whole / 16.0),
                 None => path.step_past(self.elapsed.next_up())?,
             };
-            for (elapsed, weight) in Rule::legendre(self.elapsed, until.min(end), NODES).iter() {
+            let until = until.min(end).min(self.plan.problem.dynamics.next_event(self.elapsed));
+            for (elapsed, weight) in Rule::legendre(self.elapsed, until, NODES).iter() {
                 self.add_rates(&path.at_elapsed(elapsed)?, elapsed, weight);
             }
-            self.elapsed = until.min(end);
+            self.elapsed = until;
         }
         Ok(())
     }
@@ -72,7 +73,7 @@ impl<'a> WeakResiduals<'a> {
         let mut velocity = self.finer.force(moment.sources().view(), Some(cloud.theta.view()));
         dynamics.velocity(cloud.theta.view(), velocity.view_mut());
         let (theta, velocity) = (self.plan.reduce(&cloud).theta, self.plan.reduce_velocity(&cloud, velocity));
-        let factors = self.generator(&theta, velocity, dynamics.temperature_at(elapsed));
+        let factors = self.generator(&theta, velocity, dynamics.mean_temperature(elapsed, elapsed));
         let outputs = over_columns(&self.tape, &theta);
         for (expected, outputs) in self.expected.iter_mut().zip(outputs.chunks(1 + factors.nrows())) {
             let term = |(derivative, factor): (&Vec<f64>, ndarray::ArrayView1<f64>)| {

@@ -123,19 +123,13 @@ impl Bench<'_> {
         look: impl Fn(&(f64, Cloud)) -> T,
     ) -> Result<Vec<T>, Refusal> {
         let training = Training::with_step(problem, self.summary.clone(), h, 0, Vec::new())?;
-        let slice = (0.05 * SECOND / training.step_work()) as u64;
         Ok(training.with_trainer(&training.start(), None, self.monitor, |trainer| {
             let visit = |t: &f64| {
                 let steps = (t / h).round() as u64;
-                while trainer.is_finite() && !self.monitor.cancelled() {
-                    if trainer.steps() + trainer.block() > steps {
-                        let limit = interpolate(&self.limit.t, &self.limit.risk, training.time(steps));
-                        return Some(look(&(limit, trainer.at(steps).neurons)));
-                    }
-                    trainer.advance(steps.min(trainer.steps() + slice.max(trainer.block())));
-                }
-                None
+                let iterate = training.reach(trainer, steps, self.monitor).filter(|_| trainer.is_finite())?;
+                Some(look(&(interpolate(&self.limit.t, &self.limit.risk, training.time(steps)), iterate.neurons)))
             };
+
             times.iter().map_while(visit).collect()
         }))
     }

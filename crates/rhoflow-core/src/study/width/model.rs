@@ -100,7 +100,7 @@ pub struct Quantile {
 impl Quantile {
     pub fn new(probability: f64) -> Self {
         let excess = |z: f64| 0.5 * libm::erfc(-z / SQRT_2) - probability;
-        Self { probability, normal: sign_changes([excess].into_iter(), &[-40.0, 40.0])[0] }
+        Self { probability, normal: sign_changes(excess, &[-40.0, 40.0])[0] }
     }
 
     /// The square root of the largest |Gaussian| is close to normal, which steadies an estimate from few seeds. It is

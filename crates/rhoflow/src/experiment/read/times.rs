@@ -1,7 +1,7 @@
 //! How long training lasts, and the times to report.
 
 use super::{Fault, Field, Reader, study};
-use rhoflow_core::model::{Batch, Clock, Data, Problem};
+use rhoflow_core::model::{Batch, Clock, Data, Problem, Temperature};
 use rhoflow_core::numerics::expr::Expr;
 use rhoflow_core::{Monitor, Refusal};
 
@@ -12,6 +12,7 @@ const MOST_STEPS: u64 = 1_000_000_000_000_000;
 pub struct Timeline {
     length: Length,
     schedule: Expr,
+    temperature: Option<Expr>,
     times: Times,
 }
 
@@ -29,7 +30,7 @@ enum Times {
 impl Reader {
     pub(super) fn timeline(&mut self, data: &Data, batch: Batch) -> Result<Timeline, Fault> {
         let (length, schedule) = (self.length(data, batch)?, self.or("train.schedule", 1).expression(&["t"])?);
-        Ok(Timeline { length, schedule, times: self.times()? })
+        Ok(Timeline { length, schedule, temperature: self.temperature()?, times: self.times()? })
     }
 
     fn length(&self, data: &Data, batch: Batch) -> Result<Length, Fault> {
@@ -74,10 +75,10 @@ impl Reader {
         Ok(Times::Linear(points))
     }
 
-    /// Gives the problem its clock, horizon and times.
+    /// Gives the problem its clock, temperature, horizon and times.
     pub(super) fn settle(
         &mut self,
-        Timeline { length, schedule, times }: Timeline,
+        Timeline { length, schedule, temperature, times }: Timeline,
         problem: &mut Problem,
         monitor: &dyn Monitor,
     ) -> Result<(), Fault> {
@@ -92,6 +93,9 @@ impl Reader {
             }
         };
         (problem.horizon, problem.dynamics.clock) = (horizon, Clock::new(&schedule, horizon)?);
+        problem.dynamics.temperature = temperature
+            .map(|temperature| Temperature::new(&temperature, &problem.dynamics.clock, horizon))
+            .transpose()?;
         problem.times = match times {
             Times::Listed(times) => within(times, horizon)?,
             Times::Linear(points) => spread(points, horizon, |index, last| horizon * index / last),

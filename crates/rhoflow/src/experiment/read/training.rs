@@ -25,21 +25,26 @@ impl Reader {
         })
     }
 
-    /// The clock is set later, with the horizon.
-    pub(super) fn dynamics(&mut self, bias: bool) -> Result<Dynamics, Fault> {
-        self.or("train.rate", Table::new()).entries("{ a = 0, w = 1 }; the step is `train.step`")?;
-        let mut rate = |layer: &str| self.or(&format!("train.rate.{layer}"), 1).non_negative();
-        let rates = Rates { a: rate("a")?, b: rate("b")? * f64::from(bias), w: rate("w")? };
+    /// `None` if it is 0.
+    pub(super) fn temperature(&mut self) -> Result<Option<Expr>, Fault> {
         let field = self.or("train.temperature", 0);
         let temperature = field.expression(&["t"])?;
         if temperature.as_constant().is_some_and(|constant| constant < 0.0) {
             return Err(field.is_not("0 or more", "drop the minus sign"));
         }
+        Ok(Some(temperature).filter(|temperature| temperature.as_constant() != Some(0.0)))
+    }
+
+    /// The clock and the temperature are set later, with the horizon.
+    pub(super) fn dynamics(&mut self, bias: bool) -> Result<Dynamics, Fault> {
+        self.or("train.rate", Table::new()).entries("{ a = 0, w = 1 }; the step is `train.step`")?;
+        let mut rate = |layer: &str| self.or(&format!("train.rate.{layer}"), 1).non_negative();
+        let rates = Rates { a: rate("a")?, b: rate("b")? * f64::from(bias), w: rate("w")? };
         Ok(Dynamics {
             rates,
             clock: Clock::Steady(1.0),
             weight_decay: self.or("train.weight_decay", 0).non_negative()?,
-            temperature: Some(temperature).filter(|temperature| temperature.as_constant() != Some(0.0)),
+            temperature: None,
             sphere: self.or("train.sphere", false).flag()?,
         })
     }

@@ -98,7 +98,7 @@ impl<'a> Splitter<'a> {
                     iterate.steps.wrapping_add(1),
                     Purpose::Evaluation,
                 ));
-                let limit = twins.predict(&twins.field_on(samples.clone()), moment);
+                let limit = twins.predict(&twins.field_on(InputRule::of_samples(samples.clone())), moment);
                 [&empirical, neurons]
                     .map(|cloud| &in_limit + &self.difference(&samples, &limit, cloud, neurons.theta.view()))
             }
@@ -128,7 +128,7 @@ impl<'a> Splitter<'a> {
     /// G(θ; cloud) − G(θ; ρ) on the samples, where ρ predicts `limit`.
     fn difference(&self, samples: &Arc<Samples>, limit: &[f64], cloud: &Cloud, theta: ArrayView2<f64>) -> Array2<f64> {
         let Problem { activation, alpha, loss, .. } = self.problem;
-        let predictions = field_on(self.problem, samples.clone()).predictions(cloud.view());
+        let predictions = field_on(self.problem, InputRule::of_samples(samples.clone())).predictions(cloud.view());
         let pulls = samples.y.iter().zip(predictions).zip(limit).map(|((&y, f), &g)| loss.pull(y, f) - loss.pull(y, g));
         // With no neurons, the pull of the squared loss is the label.
         let inputs = InputRule::of_samples(Arc::new(Samples { x: samples.x.clone(), y: pulls.collect() }));

@@ -3,7 +3,7 @@
 use super::{Hermite, Kind, Scheme, is_closed};
 use crate::model::{Cloud, Population, Problem, Space, Teacher, W};
 use crate::numerics::law::Law;
-use crate::numerics::random::Purpose;
+
 use crate::potential::{Field, Goal, InputRule, Kernel, Moments, Pairwise, Potential, Smoothing, Spectra, TargetPart};
 use crate::study::plan::Accuracy;
 use crate::study::refine::{Axis, Levels};
@@ -19,7 +19,7 @@ impl Scheme<'_> {
             let new = || Arc::new(Smoothing::new(activation, &population.space().blocks, cosines, reach));
             Box::new(Field::new(inputs, self.smoothings.get(&(cosines, reach.to_bits()), new), *alpha, *loss))
         };
-        let full = |samples| Box::new(Field::full(InputRule::of_samples(samples), activation, *alpha, *loss));
+        let full = |inputs| Box::new(Field::full(inputs, activation, *alpha, *loss));
         let (count, seed) = (Self::samples(levels), levels.of(Axis::Samples) as u64);
         match &self.kind {
             Kind::Moments { target, m } => {
@@ -40,14 +40,10 @@ impl Scheme<'_> {
             Kind::Sobol(population) => reduced(InputRule::sampled(population, count, seed), population),
             Kind::Draws(population) => {
                 // The seeds count down from the top, so that they never meet those of the samples that judge a network.
-                full(Arc::new(population.samples(
-                    count,
-                    population.dim.value() as usize,
-                    u64::MAX.wrapping_sub(seed.wrapping_add(8)),
-                    Purpose::Evaluation,
-                )))
+                full(InputRule::drawn(population, count, u64::MAX.wrapping_sub(seed.wrapping_add(8))))
             }
-            Kind::Set(samples) => full(samples.clone()),
+
+            Kind::Set(samples) => full(InputRule::of_samples(samples.clone())),
         }
     }
 

@@ -1,8 +1,7 @@
-//! What kind of function an expression is: its degree, and where it has kinks or jumps.
+//! The degree of an expression, where its form proves it a polynomial.
 
 use super::Expr;
-use super::graph::{Binary, Graph, Node, Unary};
-use crate::numerics::roots::sign_changes;
+use super::graph::{Binary, Node, Unary};
 
 impl Expr {
     /// The degree in the chosen variables, if the expression is a polynomial in them.
@@ -36,28 +35,5 @@ impl Expr {
             });
         }
         degrees[degrees.len() - 1]
-    }
-
-    /// The functions at whose changes of sign the expression may have a kink or a jump, inner ones first.
-    pub fn switches(&self) -> Vec<Expr> {
-        let mut graph = Graph::default();
-        graph.import(self);
-        let mut roots = Vec::new();
-        for id in 0..graph.nodes.len() {
-            let root = match graph.nodes[id] {
-                Node::Unary(Unary::Abs | Unary::Sign, x) | Node::IfPositive(x, ..) => x,
-                Node::Binary(Binary::Max | Binary::Min, x, y) => graph.binary(Binary::Sub, x, y),
-                _ => continue,
-            };
-            if !roots.contains(&root) {
-                roots.push(root);
-            }
-        }
-        roots.into_iter().map(|root| graph.extract(root, self.arity)).collect()
-    }
-
-    /// Where a function of one variable may have a kink or a jump, within the increasing `grid`.
-    pub fn kinks(&self, grid: &[f64]) -> Vec<f64> {
-        sign_changes(self.switches().iter().map(|switch| |x| switch.at(&[x])), grid)
     }
 }
