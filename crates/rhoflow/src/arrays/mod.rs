@@ -3,7 +3,7 @@
 mod read;
 mod write;
 
-pub(crate) use read::{fits, unopened};
+pub(crate) use read::{Entry, entries, fits, unopened};
 pub(crate) use write::{View, write};
 
 use ndarray::{Array1, Array2, ArrayD, ArrayView1, ArrayView2, Axis, Dimension};
@@ -27,14 +27,15 @@ pub(crate) fn flaw(message: impl Into<String>, remedy: impl Into<String>) -> Fla
     Flaw { message: message.into(), remedy: remedy.into() }
 }
 
-enum Format {
+#[derive(Clone, Copy)]
+pub(crate) enum Format {
     Npy,
     Npz,
     Safetensors,
 }
 
 impl Format {
-    fn of(path: &Path) -> Option<Self> {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
         match path.extension()?.to_ascii_lowercase().to_str()? {
             "npy" => Some(Self::Npy),
             "npz" => Some(Self::Npz),

@@ -71,6 +71,13 @@ impl Encoding {
         }
     }
 
+    /// As it would be if the table had no header.
+    pub(super) fn unnamed(&self) -> Self {
+        let mut unnamed = Self { header: false, ..self.clone() };
+        unnamed.inputs.iter_mut().chain([&mut unnamed.label]).for_each(|it| it.name = (it.place + 1).to_string());
+        unnamed
+    }
+
     /// The inputs that the network reads, with their index among all.
     pub(crate) fn read_inputs(&self) -> impl Iterator<Item = (usize, &Variable)> {
         self.inputs.iter().enumerate().filter(|(_, input)| input.scale != 0.0)
@@ -78,6 +85,7 @@ impl Encoding {
 
     /// The network's inputs for the rows of another table.
     pub(crate) fn encode(&self, table: Table) -> Result<Array2<f64>, Flaw> {
+        table.doubt.clone().map_or(Ok(()), Err)?;
         let columns = self.locate_inputs(&table)?;
         let mut x = table.into_matrix(&columns, "")?;
         let inputs: Vec<&Variable> = self.read_inputs().map(|(_, input)| input).collect();
@@ -87,14 +95,20 @@ impl Encoding {
         Ok(x)
     }
 
+    /// Whether both tables have names. Free text that names no input is a title.
+    fn shares_names(&self, table: &Table) -> bool {
+        let is_title = table.loose_header && self.inputs.iter().all(|input| table.find(&input.name).is_err());
+        self.header && table.naming == Naming::Header && !is_title
+    }
+
     /// By name where there are names. Otherwise the table has the inputs alone, or the columns of the training table.
     fn locate_inputs(&self, table: &Table) -> Result<Vec<usize>, Flaw> {
         let by_name = || self.read_inputs().map(|(_, input)| table.find(&input.name)).collect::<Result<Vec<_>, _>>();
         let synthetic = self.label.place == self.width;
-        if table.naming == Naming::Header && (self.header || (synthetic && by_name().is_ok())) {
+        if self.shares_names(table) || (table.naming == Naming::Header && synthetic && by_name().is_ok()) {
             return by_name();
         }
-        let mut columns = table.data_columns();
+        let mut columns = table.variables();
         columns.retain(|&column| table.naming != Naming::Arrays || table.columns[column].name != "y");
         // One named column with decimal commas looks like a title over two columns.
         let whole = columns.len() == self.width && (self.width > 2 || table.notes.is_empty());
@@ -113,10 +127,11 @@ impl Encoding {
     }
 
     pub(crate) fn locate_label(&self, table: &Table) -> Result<usize, Flaw> {
-        let columns = table.data_columns();
+        table.doubt.clone().map_or(Ok(()), Err)?;
+        let columns = table.variables();
         match table.naming {
             Naming::Arrays => table.find("y").map_err(|_| super::no_labels()),
-            Naming::Header if self.header => table.find(&self.label.name),
+            _ if self.shares_names(table) => table.find(&self.label.name),
             _ if columns.len() == self.width => Ok(columns[self.label.place]),
             _ => {
                 let message = format!("has {} columns, but the training table has {}", columns.len(), self.width);

@@ -18,6 +18,7 @@ pub struct Dataset {
     pub training: Samples,
     pub test: Option<Samples>,
     pub encoding: Encoding,
+    loose_header: bool,
 }
 
 pub fn no_labels() -> Flaw {
@@ -43,6 +44,13 @@ impl Dataset {
             notes: table.notes.clone(),
         };
         encoding.notes.extend(labels.doubt().filter(|_| loss.is_none()));
+        let is_unused = |column: &usize| *column != label && !inputs.contains(column);
+        for column in columns.iter().copied().filter(|&column| table.is_saved_index(column)).filter(is_unused) {
+            encoding
+                .notes
+                .push(format!("`{}` is taken for an index of the rows, and left out", table.columns[column].name));
+        }
+        let loose_header = table.loose_header;
         let x = table.into_matrix(inputs, "; or leave the column out of `data.columns`")?;
         for (column, input) in x.columns().into_iter().zip(&encoding.inputs).filter(|_| x.nrows() >= 10) {
             if column.iter().enumerate().all(|(row, &value)| value == column[0] + row as f64) {
@@ -50,7 +58,7 @@ impl Dataset {
                 encoding.notes.push(format!("the input `{}` counts the rows: {remedy}", input.name));
             }
         }
-        Ok(Self { training: Samples { x, y }, test: None, encoding })
+        Ok(Self { training: Samples { x, y }, test: None, encoding, loose_header })
     }
 
     /// Moves `count` random rows to the test set. Both sets keep the order of the file.
@@ -103,7 +111,9 @@ impl Dataset {
     /// Completes the encoding with the hash of the data, and with words for what was read.
     pub fn seal(&mut self) {
         let mut hasher = XxHash64::with_seed(0);
-        hasher.write(&serde_json::to_vec(&self.encoding).expect("every key is a string"));
+        // Stored runs hold the hash of such a table without its names, and must find it again to resume.
+        let hashed = if self.loose_header { &self.encoding.unnamed() } else { &self.encoding };
+        hasher.write(&serde_json::to_vec(hashed).expect("every key is a string"));
         for Samples { x, y } in [&self.training].into_iter().chain(&self.test) {
             hasher.write(bytemuck::cast_slice(x.as_slice().expect("rows are contiguous")));
             hasher.write(bytemuck::cast_slice(y));

@@ -1,6 +1,7 @@
 //! A column's name, and those of its cells that are not numbers.
 
 use super::cell;
+use super::layout::COMMENT_MARKS;
 use crate::arrays::Flaw;
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +49,11 @@ impl Column {
     /// As pandas writes its index, and as it names that column on reading it back.
     pub(super) fn is_unnamed(name: &str) -> bool {
         name.is_empty() || name.starts_with("Unnamed: ")
+    }
+
+    /// Without the marks of a comment before it, and a comma after it.
+    pub fn bare(name: &str) -> &str {
+        name.trim_start_matches(COMMENT_MARKS).trim_end_matches(',').trim()
     }
 
     pub fn usable(&self) -> Result<&Self, Flaw> {

@@ -10,6 +10,7 @@ use std::io::{BufRead, BufReader, Read};
 /// The layout is told from this many lines, or this many bytes if they are fewer.
 const HEAD: (usize, u64) = (200, 2_000_000);
 
+/// `size` is at most the length of the text, which may be compressed.
 pub fn read(source: impl Read, size: u64) -> Result<Table, Flaw> {
     let mut source = BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source));
     let head = head(&mut source)?;
@@ -18,19 +19,26 @@ pub fn read(source: impl Read, size: u64) -> Result<Table, Flaw> {
     fits(8.0 * (layout.width * lines) as f64 * size as f64 / head.len() as f64)?;
     let mut reader = layout.dialect.reader(head.chain(source).chain(&b"\n"[..]));
     let (mut rows, mut record) = (Rows::new(&layout), ByteRecord::new());
-    let (mut above, mut empty) = (layout.titles + usize::from(layout.header.is_some()), 0);
+    let (mut above, mut empty, mut comments) = (layout.titles + usize::from(layout.header.is_some()), 0, 0);
     while reader.read_byte_record(&mut record).map_err(|error| unopened(error.into()))? {
         let line = (reader.position().line() - 1).max(reader.position().record());
+        layout.dialect.unpad(&mut record);
         if record.iter().all(|bytes| !bytes.first().is_some_and(u8::is_ascii_digit) && cell::text(bytes).is_empty()) {
             empty += usize::from(record.len() > 1);
         } else if above > 0 {
             above -= 1;
+        } else if layout.dialect.opens_comment(&record[0]) {
+            comments += 1;
         } else {
             rows.push(&record, line)?;
         }
     }
     let mut table = rows.finish()?;
-    let notes = [(layout.titles, "above the table, taken for a title"), (empty, "of empty cells, passed over")];
+    let notes = [
+        (layout.titles, "above the table, taken for a title"),
+        (empty, "of empty cells, passed over"),
+        (comments, "of comment, passed over"),
+    ];
     table
         .notes
         .extend(notes.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("lines {what}: {count}")));
@@ -86,13 +94,18 @@ impl Rows {
             }
         };
         let naming = if layout.header.is_some() { Naming::Header } else { Naming::Places };
-        let table = Table { columns: (0..layout.width).map(column).collect(), naming, ..Table::default() };
+        let (columns, doubt) = ((0..layout.width).map(column).collect(), layout.doubtful.as_deref().map(header_or_row));
+        let table = Table { columns, naming, loose_header: layout.loose_header, doubt, ..Table::default() };
         Self { table, delimiter: layout.dialect.delimiter, marks: vec![Default::default(); layout.width] }
     }
 
     fn push(&mut self, record: &ByteRecord, line: u64) -> Result<(), Flaw> {
         let (row, width) = (self.table.lines.len(), self.table.columns.len());
         self.table.lines.push(line);
+        // The size of a compressed file does not tell how far the table will grow.
+        if row.is_power_of_two() {
+            fits(8.0 * (row * width) as f64)?;
+        }
         if record.len() < width || (width..record.len()).any(|extra| !cell::text(&record[extra]).is_empty()) {
             return Err(self.ragged(row, record.len()));
         }
@@ -163,6 +176,13 @@ impl Mark {
             self.first.get_or_insert((text, row));
         }
     }
+}
+
+fn header_or_row(line: &str) -> Flaw {
+    let shown: String = line.chars().take(60).collect();
+    let remedy = "if it is a header, name the columns with words, or save the table without it (`header=False` in \
+                  pandas); if it is data, write one of its numbers with decimals, or put a header above it";
+    flaw(format!("begins with `{shown}`, which is ambiguous: it may be a header, or the first row"), remedy)
 }
 
 /// Whether a quoted cell runs over a line that looks like a row of the table.

@@ -1,17 +1,21 @@
 //! Tells from the first lines of a text table what parts its cells, and where its header and its rows begin.
 
 use super::cell;
-use csv::{ReaderBuilder, Terminator};
-use std::collections::BTreeMap;
+use super::sample::{Line, Numerals, Sample, filled, is_number};
+use csv::{ByteRecord, ReaderBuilder, Terminator};
 use std::io::Read;
 
 /// Where two fit equally well, the earlier is taken.
 const DELIMITERS: [u8; 5] = *b",;\t| ";
+/// What `numpy.savetxt` may be told to put before its header.
+pub const COMMENT_MARKS: [char; 4] = ['#', '%', '/', '!'];
 
 #[derive(Clone, Copy)]
 pub struct Dialect {
     pub delimiter: u8,
     terminator: u8,
+    /// Columns are aligned by runs of spaces, so no cell is empty.
+    padded: bool,
 }
 
 pub struct Layout {
@@ -19,11 +23,12 @@ pub struct Layout {
     /// How many lines that are not blank stand above the header, or above the rows if there is none.
     pub titles: usize,
     pub header: Option<Vec<String>>,
+    /// The header is free text, whose names are not parted as the cells are.
+    pub loose_header: bool,
+    /// The first row, if it may as well be a header.
+    pub doubtful: Option<String>,
     pub width: usize,
 }
-
-/// The cells of a line, without the empty ones at its end.
-type Line = Vec<String>;
 
 impl Dialect {
     /// The CR of a CRLF stays in the last cell, as a space would, so that the reader counts lines rightly.
@@ -33,44 +38,69 @@ impl Dialect {
         builder.has_headers(false).flexible(true).from_reader(source)
     }
 
+    pub fn unpad(self, record: &mut ByteRecord) {
+        if self.padded {
+            *record = record.iter().filter(|bytes| !bytes.trim_ascii().is_empty()).collect();
+        }
+    }
+
+    /// Whether the line with this first cell starts with `# `. A cell such as `#N/A` or `#12` makes no comment.
+    pub fn opens_comment(self, first: &[u8]) -> bool {
+        first.starts_with(b"# ") || (first == b"#" && self.delimiter == b' ')
+    }
+
     fn lines(self, head: &[u8]) -> Vec<Line> {
-        let lines = self.reader(head).into_byte_records().flatten().map(|record| {
+        let lines = self.reader(head).into_byte_records().flatten().map(|mut record| {
+            self.unpad(&mut record);
             let mut cells: Line = record.iter().map(cell::text).collect();
             cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
             cells
         });
         lines.filter(|line| !line.is_empty()).collect()
     }
+
+    fn of(head: &[u8]) -> Self {
+        let terminator = if head.contains(&b'\r') && !head.contains(&b'\n') { b'\r' } else { b'\n' };
+        let present = DELIMITERS.into_iter().filter(|delimiter| *delimiter == b',' || head.contains(delimiter));
+        let dialects = present.map(|delimiter| Self { delimiter, terminator, padded: false });
+        let score = |dialect: Self| {
+            let mut lines = dialect.lines(head);
+            lines.retain(|line| !dialect.opens_comment(line[0].as_bytes()));
+            fit(&lines)
+        };
+        let scored = dialects.map(|dialect| (score(dialect), dialect));
+        let (_, dialect) = scored.rev().max_by(|a, b| a.0.total_cmp(&b.0)).expect("the comma is always tried");
+        Self { padded: dialect.delimiter == b' ' && is_padded(&dialect.lines(head)), ..dialect }
+    }
+
+    fn text(self, line: &Line) -> String {
+        line.join(&char::from(self.delimiter).to_string())
+    }
 }
 
 impl Layout {
     pub fn of(head: &[u8]) -> Self {
-        let terminator = if head.contains(&b'\r') && !head.contains(&b'\n') { b'\r' } else { b'\n' };
-        let present = DELIMITERS.into_iter().filter(|delimiter| *delimiter == b',' || head.contains(delimiter));
-        let readings = present.map(|delimiter| Dialect { delimiter, terminator }).map(|it| (it, it.lines(head)));
-        let scored = readings.map(|(dialect, lines)| (fit(&lines), dialect, lines));
-        let (_, dialect, lines) = scored.rev().max_by(|a, b| a.0.total_cmp(&b.0)).expect("the comma is always tried");
-        let sample = Sample::new(&lines);
-        let above = &lines[..lines.iter().position(|line| sample.is_row(line)).unwrap_or(lines.len())];
-        let header = above.iter().position(|line| sample.spans(line)).or_else(|| {
-            // A header that does not fit the rows must be met as a fault, and not passed over as a title.
-            above.last().filter(|line| filled(line).count() > 1).map(|_| above.len() - 1)
-        });
-        let (titles, header) = (header.unwrap_or(above.len()), header.map(|index| above[index].clone()));
-        Self { dialect, titles, width: header.as_ref().map_or(sample.width, Vec::len), header }
+        let dialect = Dialect::of(head);
+        let lines = dialect.lines(head);
+        let is_comment = |line: &Line| dialect.opens_comment(line[0].as_bytes());
+        let sample = Sample::new(&Vec::from_iter(lines.iter().filter(|line| !is_comment(line))));
+        let first_row = lines.iter().position(|line| !is_comment(line) && sample.is_row(line));
+        let above = &lines[..first_row.unwrap_or(lines.len())];
+        let cells = |index: usize| (index, above[index].clone());
+        let worded = |(index, line): (usize, &Line)| Some((index, names(&dialect.text(line), sample.width)?));
+        // A header that does not fit the rows must be met as a fault, and not passed over as a title.
+        let misfit = above.last().filter(|line| !is_comment(line) && filled(line).count() > 1);
+        let found = (above.iter().position(|line| !is_comment(line) && sample.spans(line)).map(cells))
+            .or_else(|| above.iter().enumerate().rev().find_map(worded))
+            .or_else(|| above.iter().position(|line| sample.spans(line)).map(cells))
+            .or_else(|| misfit.map(|_| cells(above.len() - 1)));
+        let loose_header = found.as_ref().is_some_and(|(index, _)| !sample.spans(&above[*index]));
+        let doubtful =
+            lines.get(above.len()).filter(|line| found.is_none() && sample.numerals(line) == Numerals::Either);
+        let (titles, header) = found.map_or((above.len(), None), |(index, names)| (index, Some(names)));
+        let width = header.as_ref().map_or(sample.width, Vec::len);
+        Self { dialect, titles, header, loose_header, doubtful: doubtful.map(|line| dialect.text(line)), width }
     }
-}
-
-fn is_number(cell: &str) -> bool {
-    cell::number(cell.as_bytes()).is_some()
-}
-
-fn is_word(cell: &str) -> bool {
-    !is_number(cell) && !cell::is_missing(cell)
-}
-
-fn filled(line: &Line) -> impl Iterator<Item = &str> {
-    line.iter().map(String::as_str).filter(|cell| !cell.is_empty())
 }
 
 /// The share of the text that lies in numbers, with the delimiter after each. A wrong delimiter leaves numbers glued
@@ -84,48 +114,28 @@ fn fit(lines: &[Line]) -> f64 {
     if glued { 0.5 * share } else { share }
 }
 
-/// What most of the first lines look like.
-struct Sample<'a> {
-    lines: &'a [Line],
-    width: usize,
-    /// The columns that hold numbers.
-    numeric: Vec<usize>,
+/// Whether the empty cells between spaces are padding. A missing value would leave its row with fewer cells.
+fn is_padded(lines: &[Line]) -> bool {
+    let mostly_numbers = |line: &Line| 2 * filled(line).filter(|cell| is_number(cell)).count() >= filled(line).count();
+    let rows = || lines.iter().filter(|line| !line[0].starts_with(COMMENT_MARKS) && mostly_numbers(line));
+    let gaps = |line: &Line| Vec::from_iter(line.iter().map(String::is_empty));
+    let has_gaps = rows().any(|row| gaps(row).contains(&true));
+    let equally_filled = rows().zip(rows().skip(1)).all(|(a, b)| filled(a).count() == filled(b).count());
+    // Gaps that run through every line are empty columns, and are read as those.
+    let are_columns = lines.iter().all(|line| gaps(line) == gaps(&lines[0]));
+    has_gaps && equally_filled && !are_columns
 }
 
-impl<'a> Sample<'a> {
-    fn new(lines: &'a [Line]) -> Self {
-        let rows: Vec<&Line> = lines.iter().filter(|line| filled(line).any(is_number)).collect();
-        let mut counts = BTreeMap::new();
-        rows.iter().for_each(|row| *counts.entry(row.len()).or_insert(0) += 1);
-        let commonest = counts.into_iter().max_by_key(|&(_, count)| count).map(|(width, _)| width);
-        let width = commonest.or(lines.iter().map(Vec::len).max()).unwrap_or(0);
-        let numbers = |column: usize| rows.iter().filter(|row| row.get(column).is_some_and(|it| is_number(it))).count();
-        Self { lines, width, numeric: (0..width).filter(|&column| 2 * numbers(column) > rows.len()).collect() }
-    }
-
-    /// Whether a line has a name for every column, but perhaps for an index.
-    fn spans(&self, line: &Line) -> bool {
-        line.len() == self.width && line[1..].iter().all(|cell| !cell.is_empty())
-    }
-
-    /// Whether a line is data, even with faults. In doubt it is, for then a fault is reported and no row is lost.
-    fn is_row(&self, line: &Line) -> bool {
-        let cells = || self.numeric.iter().filter_map(|&column| line.get(column));
-        let (numbers, words) = (cells().filter(|it| is_number(it)).count(), cells().filter(|it| is_word(it)).count());
-        let starts_with_word = filled(line).next().is_some_and(is_word);
-        let mostly_numbers = numbers >= words && 2 * numbers >= self.numeric.len().max(1) && line.len() >= self.width;
-        (mostly_numbers || (!starts_with_word && words <= numbers)) && !self.numbers_the_columns(line, words > 0)
-    }
-
-    /// Whether a line is a header of numbers: 0, 1, 2… as pandas writes it, or rising ones beside a name.
-    fn numbers_the_columns(&self, line: &Line, named: bool) -> bool {
-        let numbers: Vec<&str> = filled(line).filter(|cell| is_number(cell)).collect();
-        let counts = numbers.iter().enumerate().all(|(index, cell)| *cell == index.to_string());
-        let rises = numbers.iter().map(|cell| cell::number(cell.as_bytes())).is_sorted_by(|a, b| a < b);
-        // A short row of a table of whole numbers may count up by chance.
-        let fractional = |row: &Line| row.first().is_some_and(|cell| is_number(cell) && cell.contains(['.', ',']));
-        let unlike_a_row = numbers.len() >= 5 || named || line[0].is_empty() || self.lines.iter().any(fractional);
-        let first = self.lines.iter().find(|line| filled(line).any(is_number)) == Some(line);
-        first && self.spans(line) && unlike_a_row && (counts || (rises && named && numbers.len() >= 5))
-    }
+/// A name for each column, if some delimiter finds as many in a line: `numpy.savetxt` writes its header as it is given.
+fn names(text: &str, width: usize) -> Option<Vec<String>> {
+    let words = text.trim_start_matches(COMMENT_MARKS);
+    // Two bare words may be the name of one column with decimal commas.
+    let may_be_one_name = width == 2 && words == text;
+    let split = |delimiter: u8| {
+        let names = words.split(char::from(delimiter)).map(|name| cell::text(name.as_bytes()));
+        Vec::from_iter(names.filter(|name| !name.is_empty()))
+    };
+    let mut delimiters = DELIMITERS.into_iter().filter(|&delimiter| !(may_be_one_name && delimiter == b' '));
+    let delimiter = delimiters.find(|delimiter| words.as_bytes().contains(delimiter)).unwrap_or(b',');
+    Some(split(delimiter)).filter(|names| names.len() == width)
 }

@@ -1,19 +1,22 @@
 //! Rows of data, from CSV, TSV, Parquet or arrays. A bad cell is a fault only once its column is used.
 
+mod archive;
+mod arrow;
 mod cell;
 mod column;
 mod delimited;
 mod layout;
+mod open;
 mod parquet;
+mod roles;
+mod sample;
 
 pub use column::{Cell, Column};
 
-use crate::arrays::{Arrays, Flaw, flaw, tuple, unopened};
+use crate::arrays::{Flaw, flaw};
 use crate::error::suggest;
-use ndarray::{Array2, ArrayD};
+use ndarray::Array2;
 use serde::{Deserialize, Serialize};
-use std::fs::File;
-use std::path::Path;
 use std::sync::OnceLock;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -22,6 +25,10 @@ pub struct Table {
     /// Row by row, with 0 in the place of a word.
     pub values: Vec<f64>,
     pub naming: Naming,
+    /// The names come from free text above the rows.
+    pub loose_header: bool,
+    /// Why the first row may be a header.
+    pub doubt: Option<Flaw>,
     /// The line of each row, in a text file.
     lines: Vec<u64>,
     /// What was passed over.
@@ -42,55 +49,6 @@ pub enum Naming {
 }
 
 impl Table {
-    pub fn read(path: &Path) -> Result<Self, Flaw> {
-        if let Some(text) = path.to_str().and_then(crate::examples::table) {
-            return delimited::read(text.as_bytes(), text.len() as u64);
-        }
-        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        if ["npy", "npz", "safetensors"].contains(&extension.as_str()) {
-            return Self::of_archive(Arrays::read(path)?);
-        }
-        let file = File::open(path).map_err(unopened)?;
-        let size = file.metadata().map_err(unopened)?.len();
-        if ["parquet", "parq", "pq"].contains(&extension.as_str()) {
-            parquet::read(file)
-        } else {
-            delimited::read(file, size)
-        }
-    }
-
-    fn of_archive(Arrays(mut arrays): Arrays) -> Result<Self, Flaw> {
-        let mut take = |names: &[&str]| {
-            arrays.iter().position(|(name, _)| names.contains(&name.as_str())).map(|index| arrays.remove(index).1)
-        };
-        let (x, y) = (take(&["x", "X", ""]), take(&["y", "Y"]));
-        let x = x.ok_or_else(|| flaw("has no array `x`", "save it by `numpy.savez(path, x=x, y=y)`"))?;
-        let notes = arrays.iter().map(|(name, _)| format!("the array `{name}` is not used")).collect();
-        Ok(Self { notes, ..Self::of_arrays(x, y.as_ref())? })
-    }
-
-    /// From inputs with a row for each sample, where a vector is one column, and their labels.
-    pub fn of_arrays(x: ArrayD<f64>, y: Option<&ArrayD<f64>>) -> Result<Self, Flaw> {
-        let (shape, remedy) = (tuple(x.shape()), "give `x` the shape (samples, inputs), and `y` the shape (samples,)");
-        if x.is_empty() || !(1..=2).contains(&x.ndim()) {
-            return Err(flaw(format!("has `x` of shape {shape}"), remedy));
-        }
-        let (rows, inputs) = (x.shape()[0], x.len() / x.shape()[0]);
-        let mut columns: Vec<Column> = (1..=inputs).map(Column::new).collect();
-        let mut values = row_major(x);
-        if let Some(y) = y {
-            if y.len() != rows || y.shape().first() != Some(&rows) {
-                return Err(flaw(format!("has `x` of shape {shape}, but `y` of shape {}", tuple(y.shape())), remedy));
-            }
-            append_column(&mut values, inputs, &Vec::from_iter(y.iter().copied()));
-            columns.push(Column::new("y"));
-        }
-        for (row, cells) in values.chunks_mut(columns.len()).enumerate() {
-            cells.iter_mut().zip(&mut columns).for_each(|(cell, column)| *cell = column.admit(row, *cell));
-        }
-        Ok(Self { columns, values, naming: Naming::Arrays, ..Self::default() })
-    }
-
     pub fn rows(&self) -> usize {
         self.values.len() / self.columns.len()
     }
@@ -105,7 +63,7 @@ impl Table {
         (0..self.columns.len()).filter(|&column| !self.columns[column].is_index).collect()
     }
 
-    /// The one column of this name or, failing that, of this name in another case.
+    /// The one column of this name or, failing that, of this name in another case or behind the mark of a comment.
     pub fn find(&self, name: &str) -> Result<usize, Flaw> {
         let name_of = |column: &usize| self.columns[*column].name.as_str();
         let sorted = self.by_name.get_or_init(|| {
@@ -115,7 +73,8 @@ impl Table {
         });
         let from = &sorted[sorted.partition_point(|column| name_of(column) < name)..];
         let mut found = from.iter().copied().take_while(|column| name_of(column) == name);
-        let mut alike = (0..self.columns.len()).filter(|column| name_of(column).eq_ignore_ascii_case(name));
+        let is_alike = |column: &usize| Column::bare(name_of(column)).eq_ignore_ascii_case(Column::bare(name));
+        let mut alike = (0..self.columns.len()).filter(is_alike);
         let pair = found.next().map_or_else(|| (alike.next(), alike.next()), |column| (Some(column), found.next()));
         match pair {
             (Some(column), None) => Ok(column),
@@ -180,13 +139,4 @@ pub fn row_major<D: ndarray::Dimension>(array: ndarray::Array<f64, D>) -> Vec<f6
     values.drain(..offset.unwrap_or(0));
     values.truncate(count);
     values
-}
-
-fn append_column(values: &mut Vec<f64>, width: usize, column: &[f64]) {
-    values.reserve_exact(column.len());
-    values.extend(column);
-    for (row, &value) in column.iter().enumerate().rev() {
-        values.copy_within(row * width..(row + 1) * width, row * (width + 1));
-        values[row * (width + 1) + width] = value;
-    }
 }

@@ -1,6 +1,6 @@
 //! Reads Parquet, a few columns at a time.
 
-use super::{Column, Naming, Table};
+use super::{Column, Naming, Table, arrow};
 use crate::arrays::{Flaw, fits, flaw};
 use parquet::basic::{ConvertedType, LogicalType, Type};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
@@ -22,8 +22,7 @@ pub fn read(file: File) -> Result<Table, Flaw> {
     let reader = SerializedFileReader::new(file).map_err(unread)?;
     let about = reader.metadata().file_metadata();
     let counts: Vec<usize> = reader.metadata().row_groups().iter().map(|group| group.num_rows() as usize).collect();
-    let indices = pandas_indices(about);
-    let mut columns: Vec<Column> = about.schema_descr().columns().iter().map(|leaf| column(leaf, &indices)).collect();
+    let mut columns = columns(about).map_err(unread)?;
     let (width, cells) = (columns.len(), counts.iter().map(|&rows| rows as f64).sum::<f64>() * columns.len() as f64);
     if cells == 0.0 {
         return Err(flaw("has no rows", "give a row for each sample"));
@@ -44,14 +43,27 @@ pub fn read(file: File) -> Result<Table, Flaw> {
     Ok(Table { columns, values, naming: Naming::Header, ..Table::default() })
 }
 
+fn columns(about: &FileMetaData) -> Read<Vec<Column>> {
+    let (leaves, indices) = (about.schema_descr().columns(), pandas_indices(about));
+    let plain = match metadata(about, "ARROW:schema") {
+        Some(schema) => arrow::plain_columns(schema, leaves.len()),
+        None => Some(vec![true; leaves.len()]),
+    };
+    let plain = plain.ok_or_else(|| ParquetError::General("its Arrow schema does not fit its columns".into()))?;
+    Ok(leaves.iter().zip(plain).map(|(leaf, plain)| column(leaf, plain, &indices)).collect())
+}
+
+fn metadata<'a>(about: &'a FileMetaData, key: &str) -> Option<&'a str> {
+    about.key_value_metadata()?.iter().find(|entry| entry.key == key)?.value.as_deref()
+}
+
 /// The columns in which pandas stored a frame's index.
 fn pandas_indices(about: &FileMetaData) -> Vec<serde_json::Value> {
-    let entry = about.key_value_metadata().into_iter().flatten().find(|entry| entry.key == "pandas");
-    let json = entry.and_then(|entry| serde_json::from_str::<serde_json::Value>(entry.value.as_ref()?).ok());
+    let json = metadata(about, "pandas").and_then(|text| serde_json::from_str::<serde_json::Value>(text).ok());
     json.and_then(|json| json["index_columns"].as_array().cloned()).unwrap_or_default()
 }
 
-fn column(leaf: &ColumnDescriptor, indices: &[serde_json::Value]) -> Column {
+fn column(leaf: &ColumnDescriptor, plain_in_arrow: bool, indices: &[serde_json::Value]) -> Column {
     use ConvertedType::*;
     let mut column = Column::new(leaf.path().string().trim());
     column.is_index = Column::is_unnamed(&column.name) || indices.iter().any(|index| index == leaf.name());
@@ -63,9 +75,11 @@ fn column(leaf: &ColumnDescriptor, indices: &[serde_json::Value]) -> Column {
         leaf.converted_type(),
         NONE | UTF8 | ENUM | INT_8 | INT_16 | INT_32 | INT_64 | UINT_8 | UINT_16 | UINT_32 | UINT_64
     ) && !matches!(leaf.physical_type(), Type::INT96 | Type::FIXED_LEN_BYTE_ARRAY);
-    if !plain || leaf.max_rep_level() > 0 {
+    if !(plain && plain_in_arrow) || leaf.max_rep_level() > 0 {
         let message = format!("has column `{}` of a type that is not a plain number, a boolean or text", column.name);
-        column.flaw = Some(flaw(message, "cast it to 32- or 64-bit floats, or leave it out of `data.columns`"));
+        let remedy = "cast it to 32- or 64-bit floats, a duration or a date in one unit for all files, such as seconds; \
+                      or leave it out of `data.columns`";
+        column.flaw = Some(flaw(message, remedy));
     }
     column
 }

@@ -103,6 +103,25 @@ fn a_network_trained_on_synthetic_data_predicts_too() {
 }
 
 #[test]
+fn new_rows_are_found_under_comments_and_beside_an_index() {
+    let desk = desk();
+    desk.write("bare.csv", table("", 0..40, |[u, v, y]| format!("{u},{v},{y}")));
+    desk.run("sgd own.toml --out named", 0);
+    desk.run("sgd own.toml --set data.path=bare.csv --out bare", 0);
+    let expected = desk.result("predict named test.csv");
+    for (folder, text) in [
+        ("named", table("# v u", 40..50, |[u, v, _]| format!("{v},{u}"))),
+        ("named", table("Second batch retaken", 40..50, |[u, v, y]| format!("{u};{v};{y}"))),
+        ("bare", table("__index_level_0__,u,v", 40..50, |[u, v, _]| format!("7,{u},{v}"))),
+    ] {
+        desk.write("new.csv", &text);
+        assert_eq!(desk.result(&format!("predict {folder} new.csv")), expected, "{text}");
+    }
+    desk.write("new.csv", "0,1\n100,0\n");
+    desk.refuses("predict bare new.csv", &["ambiguous", "header"]);
+}
+
+#[test]
 fn only_the_training_rows_set_the_scales() {
     let mut experiment = Experiment::load(&desk().path("own.toml")).unwrap();
     experiment.set("data.path=example:concrete.csv").and_then(|()| experiment.set("data.test=0.25")).unwrap();

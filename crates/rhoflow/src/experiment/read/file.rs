@@ -1,6 +1,6 @@
 //! `[data]` with `kind = "file"`.
 
-use super::{Fault, Field, MOST, Reader};
+use super::{Fault, Field, Key, MOST, Reader};
 use crate::arrays::{Arrays, Flaw, flaw};
 use crate::dataset::{self, Dataset};
 use crate::examples;
@@ -24,6 +24,11 @@ impl Source {
 
     fn fault_at(&self, field: &Field, flaw: Flaw) -> Fault {
         field.fault(format!("{} {}", self.subject, flaw.message), flaw.remedy)
+    }
+
+    fn missing_label(&self, flaw: Flaw) -> Fault {
+        let message = format!("is missing, and the label is ambiguous: {} {}", self.subject, flaw.message);
+        Fault::at_name(&Key::parse("data.label"), message, flaw.remedy)
     }
 }
 
@@ -50,7 +55,7 @@ impl Reader {
             set.test_on(table).map_err(|flaw| source.fault(flaw))?;
         }
         set.seal();
-        let Dataset { training, test, encoding } = set;
+        let Dataset { training, test, encoding, .. } = set;
         let (test, label_unit) = (test.map_or(Test::None, |test| Test::Samples(Arc::new(test))), encoding.label.scale);
         self.encoding = Some(encoding);
         Ok(Data::Finite(FiniteSet { training: Arc::new(training), order: self.order()?, test, label_unit }))
@@ -119,8 +124,21 @@ impl Reader {
             self.forbid(&["data.label"], "does not apply to arrays, whose label is `y`", "remove it")?;
             return table.find("y").map_err(|_| source.fault(dataset::no_labels()));
         }
-        let last = table.data_columns().pop().unwrap_or_default();
-        column(&self.or("data.label", &*table.columns[last].name), table, source)
+        let last = table.variables().pop().unwrap_or_default();
+        let (stated, default) = (self.get("data.label"), &*table.columns[last].name);
+        // A stored run names its label by the last place, which settles the doubt unless the first row has that name too.
+        let names_a_place = stated.as_ref().is_some_and(|field| field.value.as_str() == Some(default));
+        let is_settled = names_a_place && (0..=last).all(|column| table.cell(0, column).to_string() != default);
+        if let Some(doubt) = table.doubt.clone().filter(|_| !is_settled) {
+            return Err(source.fault(doubt));
+        }
+        if stated.is_none() {
+            let inputs =
+                self.get("data.columns").map(|field| field.list(1..=MOST as usize, |it| column(it, table, source)));
+            let checked = table.check_label(last, &inputs.transpose()?.unwrap_or_default());
+            checked.map_err(|flaw| source.missing_label(flaw))?;
+        }
+        column(&self.or("data.label", default), table, source)
     }
 
     fn inputs(&mut self, table: &Table, label: usize, source: &Source) -> Result<Vec<usize>, Fault> {
@@ -169,14 +187,13 @@ impl Reader {
 
 /// The column that a field names, or whose place it gives, counting from 1.
 fn column(field: &Field, table: &Table, source: &Source) -> Result<usize, Fault> {
+    let at_place = |place: i64| table.data_columns().get(usize::try_from(place).ok()?.checked_sub(1)?).copied();
     let found = match &field.value {
-        Value::String(name) => table.find(name.trim()),
-        Value::Integer(place) => table.find(&place.to_string()).or_else(|flaw| {
-            usize::try_from(*place)
-                .ok()
-                .and_then(|place| table.data_columns().get(place.checked_sub(1)?).copied())
-                .ok_or(flaw)
+        Value::String(name) => table.find(name.trim()).or_else(|flaw| {
+            // A run may have been stored with the names that the columns have without their loose header.
+            name.parse().ok().filter(|_| table.loose_header).and_then(at_place).ok_or(flaw)
         }),
+        Value::Integer(place) => table.find(&place.to_string()).or_else(|flaw| at_place(*place).ok_or(flaw)),
         _ => return Err(field.is_not("the name of a column", "write it in quotes")),
     };
     let index = || flaw("has only an index of the rows there", "give that column a name to use it, or choose another");
@@ -185,7 +202,7 @@ fn column(field: &Field, table: &Table, source: &Source) -> Result<usize, Fault>
 }
 
 fn all_but(label: usize, table: &Table) -> Result<Vec<usize>, Flaw> {
-    let inputs: Vec<usize> = table.data_columns().into_iter().filter(|&column| column != label).collect();
+    let inputs: Vec<usize> = table.variables().into_iter().filter(|&column| column != label).collect();
     if inputs.is_empty() {
         return Err(flaw("has only one column", "give inputs and a label, parted by commas, semicolons or tabs"));
     }

@@ -1,0 +1,62 @@
+//! Chooses the reader for a file by its first bytes or, failing that, by its name.
+
+use super::{Table, archive, delimited, parquet};
+use crate::arrays::{Flaw, Format, flaw, unopened};
+use flate2::bufread::MultiGzDecoder;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Seek};
+use std::path::Path;
+
+/// With the first byte of what follows the signature, since `PAR1` may also name a column of text.
+const PARQUET: &[u8] = b"PAR1\x15";
+const NPY: &[u8] = b"\x93NUMPY";
+const ZIP: &[u8] = b"PK\x03\x04";
+const GZIP: &[u8] = b"\x1f\x8b";
+
+enum Kind {
+    Parquet,
+    Arrays(Format),
+    Gzip,
+    Text,
+}
+
+impl Kind {
+    fn of(start: &[u8], path: &Path) -> Self {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let names_an_array = || start.array_windows().any(|bytes| bytes == b".npy");
+        match () {
+            () if start.starts_with(PARQUET) => Self::Parquet,
+            () if start.starts_with(NPY) => Self::Arrays(Format::Npy),
+            () if start.starts_with(ZIP) && names_an_array() => Self::Arrays(Format::Npz),
+            () if start.starts_with(GZIP) => Self::Gzip,
+            () if ["parquet", "parq", "pq"].contains(&extension.as_str()) => Self::Parquet,
+            () => Format::of(path).map_or(Self::Text, Self::Arrays),
+        }
+    }
+}
+
+impl Table {
+    pub fn read(path: &Path) -> Result<Self, Flaw> {
+        if let Some(text) = path.to_str().and_then(crate::examples::table) {
+            return delimited::read(text.as_bytes(), text.len() as u64);
+        }
+        if path.is_dir() {
+            let remedy = "name one file; join the parts of a Parquet folder by \
+                          `pandas.read_parquet(folder).to_parquet(file)`";
+            return Err(flaw("is a folder, and not one file", remedy));
+        }
+        let file = File::open(path).map_err(unopened)?;
+        let size = file.metadata().map_err(unopened)?.len();
+        // Text may come through a pipe, which cannot be read twice.
+        let mut source = BufReader::new(file);
+        match Kind::of(source.fill_buf().map_err(unopened)?, path) {
+            Kind::Parquet => parquet::read(source.into_inner()),
+            Kind::Arrays(format) => {
+                source.rewind().map_err(unopened)?;
+                archive::read(source.into_inner(), format)
+            }
+            Kind::Gzip => delimited::read(MultiGzDecoder::new(source), size),
+            Kind::Text => delimited::read(source, size),
+        }
+    }
+}
