@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict, Unpack, cast
 
 from . import _native
 from ._convert import Path, as_setting
-from ._executor import Dispatch
+from ._executor import Dispatch, check_executor
 from ._experiment import Experiment
 from ._native import InputError
 from ._progress import Progress, Watch, checked_threads
@@ -92,6 +92,7 @@ def sweep(
             `threads`. The workers need rhoflow, and no shared disk.
         options: those of `limit`. With `out`, runs are saved as they arrive, and a repeated call does what is missing.
     """
+    check_executor(executor)
     if run not in ("compare", "limit", "sgd", "flow"):
         raise InputError(f"run: a sweep cannot run {run!r}; choose 'compare', 'limit', 'sgd' or 'flow'")
     if run != "compare" and (terms or with_ != "sgd"):
@@ -115,6 +116,7 @@ def resume(
     folder: Path, *, executor: Executor | None = None, threads: int | None = None, progress: bool | None = None
 ) -> Result:
     """Goes on with a run or a sweep that was stopped or killed. A sweep may go on with another `executor`."""
+    check_executor(executor)
     with closing(Progress(progress)) as bar:
         watch = Watch(checked_threads(threads), bar.tick)
         work = _native.Work.reopen(folder, watch)

@@ -68,6 +68,14 @@ def rhoflow_task(order: Order, task: Task, sent: dict[str, bytes]) -> bytes | li
     return held.run(body, Watch(order.threads, stop_if_unwanted))
 
 
+def check_executor(executor: object) -> None:
+    """Other things have a `submit` too, such as Dask's `Client`, but their futures behave differently."""
+    if executor is not None and not isinstance(executor, Executor):
+        given = f"the class {executor.__name__}" if isinstance(executor, type) else f"a {type(executor).__name__}"
+        remedy = "give one such as `ProcessPoolExecutor()`, or Dask's `client.get_executor()`"
+        raise TypeError(f"executor: {given} is not a `concurrent.futures.Executor`; {remedy}")
+
+
 class Dispatch:
     """Submits the tasks, and gives their answers to the sweep as they arrive."""
 

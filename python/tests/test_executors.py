@@ -74,6 +74,23 @@ def test_a_workers_refusal_is_an_input_error(small):
         rhoflow.sweep(small.replace({"data.dim": "inf"}), "flow", executor=executor)
 
 
+class Lookalike:
+    def submit(self, *arguments):
+        pytest.fail("a task was sent")
+
+
+@pytest.mark.parametrize("executor", [Lookalike(), ThreadPoolExecutor, "threads", 0])
+def test_what_is_no_executor_is_refused_before_the_work(small, executor):
+    refusal = r"executor: .* is not a `concurrent\.futures\.Executor`.*get_executor"
+    with pytest.raises(TypeError, match=refusal):
+        rhoflow.sweep(small, executor=executor, out="out", **DESIGN)
+    assert not Path("out").exists()
+    with pytest.raises(ConnectionError):
+        rhoflow.sweep(small, executor=Inline(lasts=2), out="out", **DESIGN)
+    with pytest.raises(TypeError, match=refusal):
+        rhoflow.resume("out", executor=executor)
+
+
 def blobs_taken_in(dask_worker):
     """Each time that a blob has entered the worker's memory."""
     log = [entry for entry in dask_worker.state.log if str(entry[0]).startswith("rhoflow_blob")]
