@@ -47,7 +47,7 @@ jobs:
           cd "$RUNNER_TEMP"
           rhoflow compare --example single-index
           python -W error -c "import rhoflow; rhoflow.compare(rhoflow.Experiment.example('single-index'))"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.os }}
           path: dist/*.whl

@@ -1,8 +1,12 @@
-//! The page in Chromium, which must be on the PATH.
+//! The page in Chrome or Chromium, which `scripts/test` installs.
 
 use crate::{outcomes, page};
 use rhoflow_report::Report;
 use std::process::Command;
+
+/// Chrome comes first, since Ubuntu lets it have a sandbox, and denies one to a Chromium that it did not package.
+const BROWSERS: [&str; 4] =
+    ["google-chrome", "chromium", "chromium-browser", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"];
 
 /// What `script` logs with `say`, when it runs at the end of `html`.
 fn said(html: &str, script: &str) -> String {
@@ -15,14 +19,14 @@ fn said(html: &str, script: &str) -> String {
     let run = |name: &str| {
         Command::new(name)
             .args(["--headless", "--disable-gpu", "--disable-background-networking", "--virtual-time-budget=20000"])
+            .args(["--disable-component-update", "--disable-sync", "--disable-quic", "--no-first-run"])
             .args(root.then_some("--no-sandbox"))
             .arg(format!("--user-data-dir={}", folder.path().join("profile").display()))
             .arg("--dump-dom")
             .arg(&file)
             .output()
     };
-    let names = ["chromium", "chromium-browser", "google-chrome"];
-    let output = names.into_iter().find_map(|name| run(name).ok()).expect("this test needs `chromium` on the PATH");
+    let output = BROWSERS.into_iter().find_map(|name| run(name).ok()).expect("this test needs Chrome or Chromium");
     let dom = String::from_utf8_lossy(&output.stdout);
     let said = dom.split_once("data-said=\"").and_then(|(_, rest)| rest.split_once('"'));
     said.unwrap_or_else(|| panic!("the page said nothing: {}", String::from_utf8_lossy(&output.stderr))).0.into()
