@@ -44,6 +44,10 @@ impl Dataset {
             notes: table.notes.clone(),
         };
         encoding.notes.extend(labels.doubt().filter(|_| loss.is_none()));
+        let is_numeral = |&column: &usize| table.columns[column].name.parse::<i64>().is_ok();
+        if encoding.header && columns.iter().all(is_numeral) {
+            encoding.notes.push("the header is a line of numbers, and is not read as a row".into());
+        }
         let is_unused = |column: &usize| *column != label && !inputs.contains(column);
         for column in columns.iter().copied().filter(|&column| table.is_saved_index(column)).filter(is_unused) {
             encoding

@@ -77,8 +77,8 @@ fn column(leaf: &ColumnDescriptor, plain_in_arrow: bool, indices: &[serde_json::
     ) && !matches!(leaf.physical_type(), Type::INT96 | Type::FIXED_LEN_BYTE_ARRAY);
     if !(plain && plain_in_arrow) || leaf.max_rep_level() > 0 {
         let message = format!("has column `{}` of a type that is not a plain number, a boolean or text", column.name);
-        let remedy = "cast it to 32- or 64-bit floats, a duration or a date in one unit for all files, such as seconds; \
-                      or leave it out of `data.columns`";
+        let remedy = "cast it to 32- or 64-bit floats, a duration or a date in one unit for all files, such as \
+                      seconds; or leave it out of `data.columns`";
         column.flaw = Some(flaw(message, remedy));
     }
     column

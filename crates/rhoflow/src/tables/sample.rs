@@ -110,8 +110,10 @@ impl<'a> Sample<'a> {
         let has_fractions = below().flat_map(|row| row.iter().take(telling_columns)).any(|cell| is_fraction(cell));
         let unlike_the_rows = different_wholes && foreign && rows >= ENOUGH_ROWS;
         match () {
-            () if from_zero && (length >= NO_CHANCE || named || indexed || alone_counts) => Numerals::Header,
-            () if from_zero && (foreign || has_fractions) => Numerals::Header,
+            () if from_zero && (length >= NO_CHANCE || named || indexed || foreign || has_fractions) => {
+                Numerals::Header
+            }
+            () if from_zero && alone_counts && length >= SLIM_CHANCE => Numerals::Header,
             () if named && ((rises && length >= NO_CHANCE) || unlike_the_rows) => Numerals::Header,
             () if (indexed && unlike_the_rows) || (alone_counts && (foreign || indexed)) => Numerals::Header,
             () if bare && ((from_zero && rows > 0) || alone_counts) => Numerals::Either,

@@ -126,7 +126,7 @@ impl Reader {
         }
         let last = table.variables().pop().unwrap_or_default();
         let (stated, default) = (self.get("data.label"), &*table.columns[last].name);
-        // A stored run names its label by the last place, which settles the doubt unless the first row has that name too.
+        // A stored run names its label by the last place. That settles the doubt, unless the first row has it too.
         let names_a_place = stated.as_ref().is_some_and(|field| field.value.as_str() == Some(default));
         let is_settled = names_a_place && (0..=last).all(|column| table.cell(0, column).to_string() != default);
         if let Some(doubt) = table.doubt.clone().filter(|_| !is_settled) {
