@@ -13,6 +13,7 @@ from ._experiment import Experiment
 from ._native import InputError
 from ._progress import Progress, Watch, checked_threads
 from ._results import Comparison, Result, ResultWarning, Run, Sizing, Sweep, result_of
+from ._signals import deferred_signals
 
 
 class Options(TypedDict, total=False):
@@ -115,7 +116,7 @@ def resume(
     folder: Path, *, executor: Executor | None = None, threads: int | None = None, progress: bool | None = None
 ) -> Result:
     """Goes on with a run or a sweep that was stopped or killed. A sweep may go on with another `executor`."""
-    with closing(Progress(progress)) as bar:
+    with deferred_signals(folder), closing(Progress(progress)) as bar:
         watch = Watch(checked_threads(threads), bar.tick)
         work = _native.Work.reopen(folder, watch)
         result = _finish(work, executor, watch) if work else result_of(_native.Record.load(folder))
@@ -135,7 +136,7 @@ def _perform(
         raise TypeError(f"a {type(experiment).__name__} is not an Experiment; for a file, use `Experiment.load(path)`")
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}; settings go in `experiment.replace(...)`")
-    with closing(Progress(options.get("progress"))) as bar:
+    with deferred_signals(options.get("out")), closing(Progress(options.get("progress"))) as bar:
         watch = Watch(checked_threads(options.get("threads")), bar.tick)
         command = as_setting(command, "")
         work = _native.Work(experiment._held, experiment._columns, command, design, options.get("out"), watch)

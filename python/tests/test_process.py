@@ -2,13 +2,14 @@
 
 import multiprocessing
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pytest
@@ -67,11 +68,57 @@ def test_the_command_gives_its_exit_status_and_needs_no_numpy(endless):
     line = [sys.executable, "-X", "importtime", "-m", "rhoflow", "sgd"]
     refused = subprocess.run([*line, "absent.toml"], capture_output=True, text=True, check=False)
     assert refused.returncode == 2 and "numpy" not in refused.stderr
-    with subprocess.Popen([*line, "endless.toml", "--out", "run"]) as process:
-        while process.poll() is None and not Path("run/checkpoint.bin").exists():
+    assert signalled([*line, "endless.toml", "--out", "run"], signal.SIGINT) == -signal.SIGINT
+    assert Path("run/result.json").exists()
+
+
+def signalled(line, number, made="run/checkpoint.bin"):
+    """The status of a process that gets a signal once it has made a file."""
+    with subprocess.Popen(line) as process:
+        while process.poll() is None and not Path(made).exists():
             time.sleep(0.01)
-        process.send_signal(signal.SIGINT)
-    assert process.returncode == 130 and Path("run/result.json").exists()
+        process.send_signal(number)
+    return process.returncode
+
+
+def script(call, before=""):
+    imports = "import rhoflow, signal, sys"
+    return [sys.executable, "-c", f"{imports}\ne = rhoflow.Experiment.load('endless.toml')\n{before}\nrhoflow.{call}"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        [sys.executable, "-m", "rhoflow", "sgd", "endless.toml", "--out", "run"],
+        script("sgd(e, out='run')"),
+    ],
+)
+def test_sigterm_saves_the_work_and_then_ends_the_process(endless, line):
+    Path("endless.toml").write_text(endless.to_toml())
+    assert signalled(line, signal.SIGTERM) == -signal.SIGTERM
+    with pytest.warns(rhoflow.ResultWarning, match="interrupted"):
+        assert rhoflow.load("run").steps > 0
+
+
+def test_a_programs_own_handler_is_left_in_place(endless, small):
+    Path("endless.toml").write_text(endless.to_toml())
+    line = script("sgd(e, out='run')", before="signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))")
+    assert signalled(line, signal.SIGTERM) == 7 and Path("run/result.json").exists()
+    rhoflow.sgd(small, out="other")
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_a_sweep_never_writes_to_another_run_under_its_old_name(small, bits, is_removed):
+    def replace_folder():
+        shutil.rmtree("run") if is_removed else os.rename("run", "moved")
+        rhoflow.limit(small, out="run")
+
+    ending = pytest.raises(OSError, match="run-rescued-1") if is_removed else nullcontext()
+    with ThreadPoolExecutor(1, initializer=replace_folder) as executor, ending:
+        rhoflow.sweep(small, run="sgd", seeds=2, executor=executor, out="run")
+    assert bits(rhoflow.load("run")) == bits(rhoflow.limit(small))
+    assert len(rhoflow.resume("run-rescued-1" if is_removed else "moved").runs) == 2
 
 
 def test_the_stubs_match_the_native_module():

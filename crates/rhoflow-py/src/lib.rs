@@ -23,9 +23,9 @@ mod native {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-    /// The command line. Its exit status tells of a Ctrl-C, so that raises nothing.
+    /// The command line. It takes over the process's signals.
     #[pyfunction]
-    fn main(py: Python, words: Vec<OsString>) -> PyResult<u8> {
-        Ok(crate::watch::Watch::default().run(py, |board| rhoflow::cli::main(words, &board.stop))?.0)
+    fn main(py: Python, words: Vec<OsString>) -> u8 {
+        py.detach(|| rhoflow::cli::program(words))
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Each call starts and joins its own pool. Rayon's global one would be left without threads by a fork.
 
-use pyo3::exceptions::PyOSError;
+use crate::convert::OrRaise;
 use pyo3::prelude::*;
 use rhoflow_core::Monitor;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,7 +15,7 @@ const TICK: Duration = Duration::from_millis(50);
 /// Where the work leaves its news, so that it never waits for the GIL.
 #[derive(Default)]
 pub struct Board {
-    pub stop: AtomicBool,
+    stop: AtomicBool,
     news: Mutex<News>,
 }
 
@@ -76,9 +76,7 @@ impl Watch {
                 }
             })
         };
-        let pool = || rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0));
-        let received = py.detach(|| pool().build_scoped(rayon::ThreadBuilder::run, attend));
-        let received = received.map_err(|error| PyOSError::new_err(format!("cannot start threads: {error}")))?;
+        let received = py.detach(|| rhoflow::threads::with_pool(self.threads, attend)).or_raise()?;
         Ok((received.expect("the scope passes on a panic"), raised))
     }
 

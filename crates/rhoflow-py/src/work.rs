@@ -7,7 +7,7 @@ use crate::watch::Watch;
 use pyo3::exceptions::{PyBaseException, PyRuntimeError};
 use pyo3::prelude::*;
 use rhoflow::sweep::{self, Answer, BlobKey, Sweep, Task};
-use rhoflow::{Folder, Ticket};
+use rhoflow::{Folder, Reopened, Ticket};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -38,7 +38,9 @@ impl Work {
         if let Some((encoding, columns)) = record.encoding.as_mut().zip(self.columns.as_ref()) {
             encoding.name_inputs(columns);
         }
-        let save = |folder: &Folder| Watch::default().finish(py, |_| folder.save(&record).or_raise()).err();
+        let save = |folder: &Folder| {
+            Watch::default().finish(py, |_| folder.save(&record).and_then(|_| folder.check_in_place()).or_raise()).err()
+        };
         let raised = self.folder.as_ref().and_then(save).or(stopped);
         Ok((Record { record, ticket: Some(self.ticket.clone()) }, raised.map(|error| error.into_value(py))))
     }
@@ -69,12 +71,8 @@ impl Work {
     #[staticmethod]
     fn reopen(py: Python, path: PathBuf, watch: Watch) -> PyResult<Option<Self>> {
         watch.finish(py, |board| {
-            let folder = Folder::reopen(&path).or_raise()?;
-            if folder.finished().or_raise()?.is_some() {
-                return Ok(None);
-            }
-            let work = folder.work(board).or_raise()?;
-            Ok(Some(Self { ticket: (&work).into(), work: Some(work), folder: Some(folder), columns: None }))
+            let Reopened::Unfinished(folder, work) = Folder::reopen(&path, board).or_raise()? else { return Ok(None) };
+            Ok(Some(Self { ticket: (&work).into(), work: Some(work), folder: Some(*folder), columns: None }))
         })
     }
 

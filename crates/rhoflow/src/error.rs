@@ -44,6 +44,12 @@ impl Error {
         move |source| Self::System { action: format!("write {}", path.display()), source }
     }
 
+    /// Whether a write failed because this user may not write there, or nobody may.
+    pub(crate) fn is_read_only(&self) -> bool {
+        use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
+        matches!(self, Self::System { source, .. } if matches!(source.kind(), PermissionDenied | ReadOnlyFilesystem))
+    }
+
     /// Ends work that has nothing yet to show for itself, if it is asked to stop.
     pub(crate) fn unless_stopped(monitor: &dyn rhoflow_core::Monitor) -> Result<(), Self> {
         if monitor.cancelled() {

@@ -46,7 +46,7 @@ impl Command {
         }
     }
 
-    fn solvers(self) -> &'static [Solver] {
+    pub(crate) fn solvers(self) -> &'static [Solver] {
         match self {
             Self::Limit | Self::Width(_) => &[Solver::Limit],
             Self::Sgd => &[Solver::Sgd],
@@ -69,7 +69,7 @@ impl Job {
     /// Checks every setting, reads the files that they name, and refuses what cannot fit in memory.
     pub fn new(experiment: &Experiment, command: Command, monitor: &dyn Monitor) -> Result<Self, Error> {
         command.check()?;
-        let (problem, settings, encoding) = experiment.resolve(command.solvers(), monitor)?;
+        let (problem, settings, encoding) = experiment.resolve(command, monitor)?;
         Ok(Self { command, problem, settings, encoding })
     }
 
@@ -101,14 +101,7 @@ impl Job {
     /// About the most bytes that it holds at once, its own copy of the data included.
     pub(crate) fn memory(&self) -> f64 {
         let data = if let Data::Finite(set) = &self.problem.data { 16.0 * set.training.x.len() as f64 } else { 0.0 };
-        self.command.solvers().iter().map(|&solver| study::memory(&self.problem, solver)).sum::<f64>() + data
-    }
-
-    /// About the size of its checkpoint: the weights, and with the terms their sums at two strides.
-    pub(crate) fn checkpoint_bytes(&self) -> f64 {
-        let copies = if let Command::Compare(Contrast { terms: true, .. }) = self.command { 23.0 } else { 1.0 };
-        let weights = self.problem.init.width() as f64 * self.problem.data.dim().value();
-        if self.command.takes_steps() && weights.is_finite() { 8.0 * copies * weights } else { 0.0 }
+        self.command.memory(&self.problem) + data
     }
 
     /// The output times, once SGD has moved them to its steps.

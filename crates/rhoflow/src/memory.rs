@@ -1,15 +1,30 @@
-//! Refuses an allocation that the machine could never make, before it is tried.
+//! Refuses an allocation that the machine could never make, or that a `ulimit` forbids, before it is tried.
 
+use crate::process::{self, Room};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// Any machine has this much, and small runs should not pay for asking.
 const ALWAYS_THERE: f64 = 64e6;
+/// Under a `ulimit` all that is set aside counts, used or not: so many times the bytes, and then the code's own needs.
+const SET_ASIDE: f64 = 1.25;
+const OVERHEAD: f64 = 20e6;
 
 /// Fails with words such as "needs about 80 GB of memory, but there are 24 GB".
 pub fn check(bytes: f64) -> Result<(), String> {
     match (bytes > ALWAYS_THERE).then(capacity).flatten() {
         Some(most) if bytes > most => {
             Err(format!("needs about {} of memory, but there are {}", size(bytes), size(most)))
+        }
+        _ => check_room(bytes),
+    }
+}
+
+/// The same against a `ulimit` alone.
+pub fn check_room(bytes: f64) -> Result<(), String> {
+    let need = SET_ASIDE * bytes + OVERHEAD;
+    match process::room() {
+        Some(Room { bytes: left, limit }) if need > left => {
+            Err(format!("needs about {} of memory, but `{limit}` leaves {}", size(need), size(left)))
         }
         _ => Ok(()),
     }
@@ -29,6 +44,7 @@ fn capacity() -> Option<f64> {
 
 fn size(bytes: f64) -> String {
     match bytes / 1e9 {
+        ..1.0 => format!("{:.0} MB", bytes / 1e6),
         gigabytes @ ..1e4 => format!("{gigabytes:.1} GB"),
         gigabytes => format!("{gigabytes:.1e} GB"),
     }

@@ -1,15 +1,17 @@
-//! The command line. [`main`] neither exits nor touches signals, so another program can call it.
+//! The command line. [`program`] is the whole process, and [`main`] is for another program to call.
 
 mod arguments;
 mod predict;
 mod progress;
+mod signals;
 mod studies;
 mod table;
 
 pub use table::summary;
 
 use crate::examples::{self, Example};
-use crate::{Command, Error, Experiment, Folder, Record, Work};
+use crate::folder::{REPORT, make_numbered};
+use crate::{Command, Error, Experiment, Folder, Record, Reopened, Work, threads};
 use arguments::{Action, Arguments, RunOptions};
 use clap::Parser;
 use progress::{Terminal, tell};
@@ -17,6 +19,7 @@ use rhoflow_core::Monitor;
 use rhoflow_core::outcome::Status;
 use rhoflow_core::study::Goal;
 use rhoflow_report::Format;
+use signals::Signals;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -28,9 +31,23 @@ const BAD_INPUT: u8 = 2;
 const FELL_SHORT: u8 = 3;
 const INTERRUPTED: u8 = 130;
 
+/// Called once there is something to lose, so that from then on a signal waits until that is saved.
+type Defer<'a> = &'a (dyn Fn() + Sync);
+
 /// Runs a command line, whose first word is the program's name, and returns the exit status.
-/// Setting `stop` ends the work early, as Ctrl-C does.
+/// It takes over the process's signals, and after one of them it does not return.
+pub fn program(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    let signals = Signals::listen().expect("these signals can be caught");
+    let status = run(words, &signals.stop, &|| signals.defer());
+    signals.deliver(status)
+}
+
+/// The same, but it neither exits nor touches signals. Setting `stop` ends the work early, as Ctrl-C does.
 pub fn main(words: impl IntoIterator<Item = impl Into<OsString> + Clone>, stop: &AtomicBool) -> u8 {
+    run(words, stop, &|| ())
+}
+
+fn run(words: impl IntoIterator<Item = impl Into<OsString> + Clone>, stop: &AtomicBool, defer: Defer) -> u8 {
     let arguments = match Arguments::try_parse_from(words) {
         Ok(arguments) => arguments,
         Err(usage) => {
@@ -38,26 +55,19 @@ pub fn main(words: impl IntoIterator<Item = impl Into<OsString> + Clone>, stop: 
             return if usage.use_stderr() { BAD_INPUT } else { DONE };
         }
     };
-    on_threads(arguments.threads, || perform(&arguments, stop)).unwrap_or_else(|error| {
-        tell(&error.styled());
-        match error {
-            Error::System { .. } => SYSTEM_FAILED,
-            Error::Input(_) if stop.load(Ordering::Relaxed) => INTERRUPTED,
-            Error::Input(_) => BAD_INPUT,
-        }
-    })
+    threads::install(arguments.threads.map(usize::from), || perform(&arguments, stop, defer)).flatten().unwrap_or_else(
+        |error| {
+            tell(&error.styled());
+            match error {
+                Error::System { .. } => SYSTEM_FAILED,
+                Error::Input(_) if stop.load(Ordering::Relaxed) => INTERRUPTED,
+                Error::Input(_) => BAD_INPUT,
+            }
+        },
+    )
 }
 
-/// Without a count, rayon's own pool starts only if some work is large enough to want it.
-fn on_threads(count: Option<u16>, work: impl FnOnce() -> Result<u8, Error> + Send) -> Result<u8, Error> {
-    let Some(count) = count else { return work() };
-    match rayon::ThreadPoolBuilder::new().num_threads(count.into()).build() {
-        Ok(pool) => pool.install(work),
-        Err(error) => Err(Error::System { action: format!("start {count} threads"), source: io::Error::other(error) }),
-    }
-}
-
-fn perform(arguments: &Arguments, stop: &AtomicBool) -> Result<u8, Error> {
+fn perform(arguments: &Arguments, stop: &AtomicBool, defer: Defer) -> Result<u8, Error> {
     let terminal = Terminal::new(stop, arguments.quiet);
     let (command, design, options) = match &arguments.action {
         Action::Compare { run, contrast } => (contrast.command(), None, run),
@@ -66,12 +76,13 @@ fn perform(arguments: &Arguments, stop: &AtomicBool) -> Result<u8, Error> {
         Action::Flow(run) => (Command::Flow, None, run),
         Action::Sweep(sweep) => (sweep.command()?, Some(sweep.design()?), &sweep.options),
         &Action::Width { ref run, within, confidence } => (Command::Width(Goal { within, confidence }), None, run),
-        Action::Resume { folder, json } => return resume(folder, *json, terminal),
-        Action::Predict(options) => return predict::run(options, arguments.quiet, &terminal).map(|()| DONE),
-        Action::Report { folder, figures } => return report(folder, figures).map(|()| DONE),
+        Action::Resume { folder, json } => return resume(folder, *json, defer, terminal),
+        Action::Predict(options) => return predict::run(options, arguments.quiet, defer, &terminal).map(|()| DONE),
+        Action::Report { folder, figures } => return report(folder, figures, defer).map(|()| DONE),
         Action::Example { name } => return example(name.as_deref()).map(|()| DONE),
     };
     let work = Work::new(&experiment(options)?, command, design, &terminal)?;
+    defer();
     let folder = match &options.out {
         Some(path) => Some(Folder::claim(path, &work)?),
         None => (!options.json).then(|| Folder::fresh(Path::new("runs"), &work)).transpose()?,
@@ -79,13 +90,15 @@ fn perform(arguments: &Arguments, stop: &AtomicBool) -> Result<u8, Error> {
     finish(work, folder, options.json, terminal)
 }
 
-fn resume(path: &Path, json: bool, terminal: Terminal) -> Result<u8, Error> {
-    let folder = Folder::reopen(path)?;
-    if let Some(record) = folder.finished()? {
-        terminal.announce(&format!("{} is finished already", path.display()));
-        return show(&record, json, Some(path));
+fn resume(path: &Path, json: bool, defer: Defer, terminal: Terminal) -> Result<u8, Error> {
+    defer();
+    match Folder::reopen(path, &terminal)? {
+        Reopened::Finished(record) => {
+            terminal.announce(&format!("{} is finished already", path.display()));
+            show(&record, json, Some(path))
+        }
+        Reopened::Unfinished(folder, work) => finish(work, Some(*folder), json, terminal),
     }
-    finish(folder.work(&terminal)?, Some(folder), json, terminal)
 }
 
 fn finish(work: Work, folder: Option<Folder>, json: bool, mut terminal: Terminal) -> Result<u8, Error> {
@@ -96,14 +109,10 @@ fn finish(work: Work, folder: Option<Folder>, json: bool, mut terminal: Terminal
         // Each of the two may fail, and neither must cost the other.
         let saved = folder.as_ref().map(|folder| save(folder, &record)).transpose();
         let shown = show(&record, json, saved.as_ref().ok().and_then(Option::as_deref));
-        saved.and(shown)
+        saved.and(folder.as_ref().map_or(Ok(()), Folder::check_in_place)).and(shown)
     });
     if let (Ok(INTERRUPTED) | Err(Error::System { .. }), Some(folder)) = (&ended, folder) {
-        let path = folder.path().to_owned();
-        drop(folder);
-        if path.exists() {
-            tell(&format!("`rhoflow resume` goes on with the folder {}", path.display()));
-        }
+        tell(&format!("`rhoflow resume` goes on with the folder {}", folder.leave().display()));
     }
     ended
 }
@@ -130,7 +139,7 @@ fn save(folder: &Folder, record: &Record) -> Result<PathBuf, Error> {
     if !folder.save(record).inspect_err(rescue)? {
         tell(&format!("{} keeps the earlier run of this job, which got further", folder.path().display()));
     }
-    Ok(folder.path().to_owned())
+    Ok(folder.path())
 }
 
 /// Prints the result, and returns the exit status. The notes of a run that fell short say why, on standard error.
@@ -145,7 +154,8 @@ fn show(Record { outcome, .. }: &Record, json: bool, folder: Option<&Path>) -> R
     if json {
         print(&outcome.to_json())?;
     } else {
-        let report = folder.map(|folder| format!("; the report is {}", folder.join("report.html").display()));
+        let report = folder.map(|folder| folder.join(REPORT)).filter(|report| report.exists());
+        let report = report.map(|report| format!("; the report is {}", report.display()));
         let (table, notes) = (table::summary(outcome), if exit == DONE { &notes } else { "" });
         print(&format!("{table}\n{notes}{:.2} s{}\n", outcome.seconds(), report.unwrap_or_default()))?;
     }
@@ -155,12 +165,25 @@ fn show(Record { outcome, .. }: &Record, json: bool, folder: Option<&Path>) -> R
     Ok(exit)
 }
 
-fn report(folder: &Path, formats: &[Format]) -> Result<(), Error> {
+/// A folder that cannot be written is drawn in the temporary directory.
+fn report(folder: &Path, formats: &[Format], defer: Defer) -> Result<(), Error> {
     let record = Record::load(folder)?;
-    let mut paths = vec![record.write_report(folder)?];
-    for &format in formats {
-        paths.extend(record.write_figures(folder, format)?);
-    }
+    let draw = |folder: &Path| {
+        let mut paths = vec![record.write_report(folder)?];
+        for &format in formats {
+            paths.extend(record.write_figures(folder, format)?);
+        }
+        Ok::<_, Error>(paths)
+    };
+    defer();
+    let paths = match draw(folder) {
+        Err(error) if error.is_read_only() => {
+            let spare = make_numbered(&std::env::temp_dir(), "rhoflow-report")?;
+            tell(&format!("{} is read-only, so the report is drawn in {}", folder.display(), spare.display()));
+            draw(&spare)?
+        }
+        drawn => drawn?,
+    };
     print(&paths.iter().map(|path| format!("{}\n", path.display())).collect::<String>())
 }
 

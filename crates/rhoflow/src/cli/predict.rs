@@ -1,6 +1,6 @@
 //! `rhoflow predict`.
 
-use super::{print, tell};
+use super::{Defer, print, tell};
 use crate::{Error, Record};
 use rhoflow_core::Monitor;
 use std::fs::{self, File};
@@ -21,11 +21,13 @@ pub struct Options {
     json: bool,
 }
 
-pub fn run(options: &Options, quiet: bool, monitor: &dyn Monitor) -> Result<(), Error> {
+pub fn run(options: &Options, quiet: bool, defer: Defer, monitor: &dyn Monitor) -> Result<(), Error> {
     let prediction = Record::load(&options.folder)?.predict_file(&options.data, monitor)?;
     prediction.notes.iter().filter(|_| !quiet).for_each(|note| tell(&format!("note: {note}")));
     let text = if options.json { prediction.to_json() } else { prediction.to_csv() };
-    options.out.as_ref().map_or_else(|| print(&text), |path| write_new(path, &text))
+    let Some(path) = &options.out else { return print(&text) };
+    defer();
+    write_new(path, &text)
 }
 
 fn write_new(path: &Path, text: &str) -> Result<(), Error> {

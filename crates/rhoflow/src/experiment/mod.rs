@@ -10,13 +10,12 @@ mod text;
 use crate::arrays::Arrays;
 use crate::error::suggest;
 use crate::tables;
-use crate::{Encoding, Error};
+use crate::{Command, Encoding, Error};
 use field::Fault;
 use key::Key;
 use origin::Origin;
 use read::Reader;
 use rhoflow_core::model::{Activation, Loss, Problem};
-use rhoflow_core::study::Solver;
 use rhoflow_core::{Monitor, Refusal};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -150,14 +149,14 @@ impl Experiment {
         self.tables.retain(|held, _| !Key::parse(held).starts_with(key));
     }
 
-    /// The problem for `solvers`, the experiment with its defaults filled in and its arrays in memory, and how its
+    /// The problem for `command`, the experiment with its defaults filled in and its arrays in memory, and how its
     /// table was read if it has one.
     pub(crate) fn resolve(
         &self,
-        solvers: &[Solver],
+        command: Command,
         monitor: &dyn Monitor,
     ) -> Result<(Problem, Self, Option<Encoding>), Error> {
-        let resolve = || Reader::new(self)?.resolve(solvers, monitor);
+        let resolve = || Reader::new(self)?.resolve(command, monitor);
         resolve().map_err(|fault| self.explain(fault))
     }
 

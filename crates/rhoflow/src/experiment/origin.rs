@@ -79,6 +79,14 @@ impl Origin {
     }
 }
 
+/// An absolute path by which a file will be read in the same way again. A link is followed, so that it may later be
+/// removed, unless that would lose its extension, which tells the format: caches name their files by a hash.
+pub fn lasting(path: &Path) -> PathBuf {
+    let keeps_format = |target: &PathBuf| path.extension().is_none_or(|own| target.extension() == Some(own));
+    let link = || Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    path.canonicalize().ok().filter(keeps_format).or_else(link).unwrap_or_else(|| path.to_owned())
+}
+
 impl Assignment {
     fn locate(&self, key: &Key, part: &Part, string: Option<&str>) -> Place {
         let name = self.key.to_string();

@@ -1,101 +1,106 @@
 //! A run's folder: claimed before the work starts, written atomically, and read back by [`Record::load`].
 
+mod claim;
 mod curves;
+mod directory;
+mod lease;
 mod load;
+mod mark;
 mod parts;
 mod progress;
 mod store;
 mod ticket;
 
+pub(crate) use claim::make_numbered;
 pub(crate) use load::damaged;
 pub use ticket::Ticket;
 
 use crate::{Error, Outcome, Record, Work};
+use claim::Claim;
 use rhoflow_core::Monitor;
 use rhoflow_core::outcome::Status;
-use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind, Read, Seek, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard};
 
 const TICKET: &str = "job.json";
 const ENCODING: &str = "data.json";
 const RESULT: &str = "result.json";
 const SETTINGS: &str = "experiment.toml";
 const CHECKPOINT: &str = "checkpoint.bin";
+pub(crate) const REPORT: &str = "report.html";
 pub(crate) const TASKS: &str = "tasks";
 
-const ELSEWHERE: &str = "choose a new or empty folder with `--out`, or remove this one yourself";
-
-/// A folder that one job or sweep may write to. If nothing is saved, it is left as it was found.
+/// A folder that one job or sweep may write to. If it is renamed the work follows it, and if it is removed the work
+/// moves to a new one.
 pub struct Folder {
-    path: PathBuf,
     ticket: Ticket,
-    /// `job.json`, locked until the folder is dropped.
-    lock: File,
-    /// If claiming began it: the folders that this made, from the inside out.
-    made: Option<Vec<PathBuf>>,
+    /// Where it was at first, as an absolute path.
+    origin: PathBuf,
+    home: Mutex<Home>,
+}
+
+struct Home {
+    claim: Claim,
+    /// Whether this is the new one.
+    is_refuge: bool,
+}
+
+/// What there is to resume.
+pub enum Reopened {
+    Finished(Box<Record>),
+    Unfinished(Box<Folder>, Work),
 }
 
 impl Folder {
     /// Takes a folder that is new, is empty, or holds this same work.
     pub fn claim(path: &Path, work: impl Into<Ticket>) -> Result<Self, Error> {
-        let occupied =
-            |reason: &str| Error::input(format!("{} {reason}, and is left as it is", path.display()), ELSEWHERE);
-        if path.ancestors().any(|ancestor| ancestor.exists() && !ancestor.is_dir()) {
-            return Err(occupied("is a file, or lies under one"));
-        }
-        let (ticket, made) = (work.into(), make(path).map_err(Error::writing(path))?);
-        let holds_more = || holds_other_than(path, &[TICKET]).map_err(Error::writing(path));
-        let (lock, found) = lock(path, !holds_more()?)?.ok_or_else(|| occupied("already holds other files"))?;
-        let others = holds_more()?;
-        let is_new = match Ticket::parse(&found, path) {
-            Ok(found) if found.fingerprint() == ticket.fingerprint() => false,
-            // An earlier job that was killed before it saved anything has nothing to lose.
-            Ok(_) if !others => true,
-            Err(_) if !others && found.is_empty() => true,
-            Ok(found) if found.differs_only_in_inputs(&ticket) => {
-                return Err(occupied("already holds a different run, whose data has changed since"));
-            }
-            Ok(_) => return Err(occupied("already holds a different run")),
-            Err(_) => return Err(occupied("already holds other files")),
-        };
-        let mut folder = Self { path: path.to_owned(), ticket, lock, made: is_new.then_some(made) };
-        if is_new {
-            folder.write_ticket().map_err(Error::writing(&path.join(TICKET)))?;
-        }
-        store::remove_partial_files(path);
-        store::write_inputs(&folder.ticket.experiment, path).map(|()| folder)
+        let ticket = work.into();
+        Ok(Self::new(Claim::new(path, &ticket)?, ticket))
     }
 
     /// Takes the first free folder `NAME-COMMAND-1`, `NAME-COMMAND-2`, … under `parent`.
     pub fn fresh(parent: &Path, work: impl Into<Ticket>) -> Result<Self, Error> {
-        let (ticket, made) = (work.into(), make(parent).map_err(Error::writing(parent))?);
-        let mut number = 1;
-        let path = loop {
-            let path = parent.join(format!("{}-{}-{number}", ticket.name, ticket.kind()));
-            match fs::create_dir(&path) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
-                created => break created.map_err(Error::writing(&path)).map(|()| path)?,
-            }
+        let ticket = work.into();
+        Ok(Self::new(Claim::fresh(parent, &format!("{}-{}", ticket.name, ticket.kind()), &ticket)?, ticket))
+    }
+
+    /// Finished work needs no right to write. Unfinished work is refused if its data has changed since.
+    pub fn reopen(path: &Path, monitor: &dyn Monitor) -> Result<Reopened, Error> {
+        let claimed = match Claim::again(path) {
+            Err(error @ Error::Input(_)) => return Err(error),
+            claimed => claimed,
         };
-        let mut folder = Self::claim(&path, ticket)?;
-        folder.made = Some([vec![path], made].concat());
-        Ok(folder)
+        if path.join(RESULT).exists() && load::outcome(path)?.status() != Status::Interrupted {
+            let record = Record::load(path)?;
+            if let Ok((Claim { lease, .. }, _)) = &claimed {
+                // What follows `result.json` in saving is done again. The result is whole without it.
+                let _ = record.store_report(&lease.directory);
+                let _ = lease.directory.remove(CHECKPOINT);
+            }
+            return Ok(Reopened::Finished(record.into()));
+        }
+        let (claim, mut ticket) = claimed?;
+        let work = ticket.work(path, monitor)?;
+        ticket.experiment = Ticket::from(&work).experiment;
+        Ok(Reopened::Unfinished(Self::new(claim, ticket).into(), work))
     }
 
-    /// Takes a folder again, for whatever it was claimed for.
-    pub fn reopen(path: &Path) -> Result<Self, Error> {
-        let (lock, found) = lock(path, false)?.filter(|(_, found)| !found.is_empty()).ok_or_else(|| {
-            let remedy = "give the folder that a run wrote; if that was killed as it began, repeat its command";
-            Error::input(format!("{} holds no run to resume", path.display()), remedy)
-        })?;
-        let ticket = Ticket::parse(&found, path)?;
-        store::remove_partial_files(path);
-        Ok(Self { path: path.to_owned(), ticket, lock, made: None })
+    fn new(claim: Claim, ticket: Ticket) -> Self {
+        let path = claim.lease.directory.path();
+        let origin = path.canonicalize().unwrap_or(path);
+        Self { ticket, origin, home: Mutex::new(Home { claim, is_refuge: false }) }
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
+    /// Where it is now.
+    pub fn path(&self) -> PathBuf {
+        self.home().claim.lease.directory.path()
+    }
+
+    /// Lets go of it, so that it can be resumed, and says where it is.
+    pub fn leave(self) -> PathBuf {
+        self.home().claim.settle();
+        self.path()
     }
 
     pub fn ticket(&self) -> &Ticket {
@@ -106,88 +111,57 @@ impl Folder {
         &self.ticket.name
     }
 
-    /// What the folder was claimed for. It is refused if its data has changed since.
-    pub fn work(&self, monitor: &dyn Monitor) -> Result<Work, Error> {
-        self.ticket.work(&self.path, monitor)
-    }
-
-    /// The record, if the work came to its end. What follows `result.json` in saving it is done again.
-    pub fn finished(&self) -> Result<Option<Record>, Error> {
-        if !self.path.join(RESULT).exists() || load::outcome(&self.path)?.status() == Status::Interrupted {
-            return Ok(None);
-        }
-        let record = Record::load(&self.path)?;
-        record.write_report(&self.path)?;
-        self.drop_checkpoint();
-        Ok(Some(record))
-    }
-
     /// Writes the record, unless it was interrupted and the folder holds more of the same job. Says whether it did.
     pub fn save(&self, record: &Record) -> Result<bool, Error> {
         let is_partial = record.outcome.status() == Status::Interrupted;
         let further =
             |earlier: Outcome| earlier.status() != Status::Interrupted || earlier.extent() > record.outcome.extent();
-        if is_partial && load::outcome(&self.path).is_ok_and(further) {
-            return Ok(false);
+        self.write(|Claim { lease, .. }| {
+            if is_partial && load::outcome(&lease.directory.path()).is_ok_and(further) {
+                return Ok(false);
+            }
+            record.store(&lease.directory)?;
+            if !is_partial {
+                // One that stays does no harm.
+                let _ = lease.directory.remove(CHECKPOINT);
+            }
+            Ok(true)
+        })
+    }
+
+    /// Fails if the work had to move, so that nobody takes what is now under the old name for its result.
+    pub fn check_in_place(&self) -> Result<(), Error> {
+        if !self.home().is_refuge {
+            return Ok(());
         }
-        record.store(&self.path)?;
-        if !is_partial {
-            self.drop_checkpoint();
+        let reason = format!("it was removed during the work, which is kept in {} instead", self.path().display());
+        Err(Error::writing(&self.origin)(io::Error::new(ErrorKind::NotFound, reason)))
+    }
+
+    fn home(&self) -> MutexGuard<'_, Home> {
+        self.home.lock().expect("no holder panics")
+    }
+
+    /// Does `act` in the folder or, if that is gone before it is done, in a new one.
+    fn write<T>(&self, act: impl Fn(&Claim) -> Result<T, Error>) -> Result<T, Error> {
+        let mut home = self.home();
+        home.claim.settle();
+        if home.claim.lease.is_valid() {
+            let done = act(&home.claim);
+            if home.claim.lease.is_valid() {
+                return done;
+            }
         }
-        Ok(true)
+        *home = Home { claim: self.refuge()?, is_refuge: true };
+        home.claim.settle();
+        act(&home.claim)
     }
 
-    /// One that stays does no harm.
-    fn drop_checkpoint(&self) {
-        let _ = fs::remove_file(self.path.join(CHECKPOINT));
+    /// A new folder as near to the first as can be. The old name may be another run's by now.
+    fn refuge(&self) -> Result<Claim, Error> {
+        let stem = format!("{}-rescued", self.origin.file_name().unwrap_or_default().display());
+        let under = |parent: &Path| Claim::fresh(parent, &stem, &self.ticket);
+        let nearest = self.origin.ancestors().skip(1).find(|parent| parent.is_dir());
+        nearest.and_then(|parent| under(parent).ok()).map_or_else(|| under(&std::env::temp_dir()), Ok)
     }
-
-    /// In place, because the lock is on the open file.
-    fn write_ticket(&mut self) -> io::Result<()> {
-        self.lock.set_len(0)?;
-        self.lock.rewind()?;
-        self.lock.write_all((serde_json::to_string(&self.ticket)? + "\n").as_bytes())
-    }
-}
-
-impl Drop for Folder {
-    fn drop(&mut self) {
-        let ours: Vec<&str> = self.ticket.experiment.files().map(|(name, _)| name).chain([TICKET]).collect();
-        if let Some(made) = &self.made
-            && holds_other_than(&self.path, &ours).is_ok_and(|more| !more)
-        {
-            // Tidying is a courtesy, and `remove_dir` spares a folder that another process has used meanwhile.
-            ours.iter().for_each(|name| drop(fs::remove_file(self.path.join(name))));
-            let _ = made.iter().try_for_each(fs::remove_dir);
-        }
-        // Closing the file is not enough: a process that was forked meanwhile has it open too.
-        let _ = self.lock.unlock();
-    }
-}
-
-/// Locks and reads the ticket, if it is there or may be created.
-fn lock(folder: &Path, create: bool) -> Result<Option<(File, Vec<u8>)>, Error> {
-    let mut file = match File::options().read(true).write(true).create(create).open(folder.join(TICKET)) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
-        opened => opened.map_err(Error::writing(folder))?,
-    };
-    // Some network file systems have no locks, and a run must not fail for that.
-    if let Err(TryLockError::WouldBlock) = file.try_lock() {
-        let message = format!("{} is in use by another process, and is left as it is", folder.display());
-        return Err(Error::input(message, "wait for that process to end, or choose another folder"));
-    }
-    let mut found = Vec::new();
-    file.read_to_end(&mut found).map_err(Error::writing(folder))?;
-    Ok(Some((file, found)))
-}
-
-/// Makes a folder, and lists those on its path that were not there.
-fn make(path: &Path) -> io::Result<Vec<PathBuf>> {
-    let missing = path.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
-    let missing = missing.map(Path::to_owned).collect();
-    fs::create_dir_all(path).map(|()| missing)
-}
-
-fn holds_other_than(path: &Path, names: &[&str]) -> io::Result<bool> {
-    Ok(fs::read_dir(path)?.any(|entry| !entry.is_ok_and(|entry| names.iter().any(|name| entry.file_name() == *name))))
 }

@@ -1,5 +1,6 @@
 //! What a folder keeps of unfinished work: SGD's checkpoint, and the finished tasks of a sweep.
 
+use super::claim::Claim;
 use super::{CHECKPOINT, Folder, store};
 use crate::sealed::{seal, unseal};
 use crate::{Error, Job, Record};
@@ -7,7 +8,6 @@ use rhoflow_core::Monitor;
 use rhoflow_core::study::Checkpoint;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use std::fs;
 use std::io::ErrorKind;
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
@@ -22,22 +22,30 @@ const BYTE: f64 = 5e-9;
 impl Folder {
     /// Writes a value, marked as this job's.
     pub(crate) fn keep(&self, name: &str, value: &impl Serialize) -> Result<(), Error> {
-        let path = self.path.join(name);
-        path.parent().map_or(Ok(()), fs::create_dir_all).map_err(Error::writing(&path))?;
-        self.lock.sync_data().map_err(Error::writing(&path))?;
-        store::write_bytes(&path, seal(&(self.ticket.fingerprint(), value)))
+        self.write(|Claim { lease, fingerprint, .. }| {
+            let missing =
+                name.split_once('/').map(|(parent, _)| parent).filter(|parent| !lease.directory.holds(parent));
+            let ready =
+                missing.map_or(Ok(()), |parent| lease.directory.make(parent)).and_then(|()| lease.sync_ticket());
+            ready.map_err(|error| Error::writing(&lease.directory.path().join(name))(error))?;
+            store::write_bytes(&lease.directory, name, seal(&(fingerprint, value)))
+        })
     }
 
     pub(crate) fn kept<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Error> {
-        let path = self.path.join(name);
+        let Claim { lease, fingerprint, .. } = &self.home().claim;
+        if !lease.is_valid() {
+            return Ok(None);
+        }
+        let path = lease.directory.path().join(name);
         let (subject, remedy) =
             (path.display().to_string(), "remove that file, and the work that it held is done again");
-        let bytes = match fs::read(&path) {
+        let bytes = match lease.directory.read(name) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             read => read.map_err(|source| Error::System { action: format!("read {subject}"), source })?,
         };
         match unseal::<(u64, T)>(&bytes, &subject, remedy)? {
-            (owner, value) if owner == self.ticket.fingerprint() => Ok(Some(value)),
+            (owner, value) if owner == *fingerprint => Ok(Some(value)),
             _ => Err(Error::input(format!("{subject} belongs to another run"), remedy)),
         }
     }
@@ -46,7 +54,7 @@ impl Folder {
     pub(crate) fn with_checkpoints(&self, job: &Job, monitor: &dyn Monitor) -> Result<Record, Error> {
         let restored: Option<Checkpoint> = self.kept(CHECKPOINT)?;
         restored.iter().for_each(|saved| monitor.announce(&format!("going on from step {}", saved.steps())));
-        let cost = Duration::from_secs_f64(BYTE * job.checkpoint_bytes());
+        let cost = Duration::from_secs_f64(BYTE * job.command().checkpoint_bytes(job.problem()));
         let pace = Pace { wait: WAITS[0], due: Instant::now() + WAITS[0].max(THRIFT * cost), asked: None };
         let (restored, pace, failure) = (Mutex::new(restored), Mutex::new(pace), OnceLock::new());
         let keeper = Keeper { folder: self, monitor, restored, pace, failure };

@@ -88,9 +88,25 @@ impl Ticket {
         digest(&serde_json::to_vec(&parts).expect("every key is a string"))
     }
 
+    /// Whether the fingerprints are equal, or would be if neither named a table by a link to it.
+    pub(super) fn is_for_the_work_of(&self, other: &Self) -> bool {
+        self.with_links_resolved().fingerprint() == other.with_links_resolved().fingerprint()
+    }
+
+    fn with_links_resolved(&self) -> Self {
+        let Ok(mut settings) = self.settings.parse::<toml::Table>() else { return self.clone() };
+        for key in ["path", "test"] {
+            if let Some(toml::Value::String(path)) = settings.get_mut("data").and_then(|data| data.get_mut(key))
+                && let Ok(target) = std::fs::canonicalize(&path)
+            {
+                *path = target.display().to_string();
+            }
+        }
+        Self { settings: settings.to_string(), ..self.clone() }
+    }
+
     pub(super) fn differs_only_in_inputs(&self, other: &Self) -> bool {
-        self.inputs != other.inputs
-            && Self { inputs: other.inputs.clone(), ..self.clone() }.fingerprint() == other.fingerprint()
+        self.inputs != other.inputs && Self { inputs: other.inputs.clone(), ..self.clone() }.is_for_the_work_of(other)
     }
 
     /// The work again, with its data read afresh.

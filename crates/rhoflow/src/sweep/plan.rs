@@ -2,6 +2,7 @@
 
 use super::design::{Design, Settings, number, tied};
 use super::task::{BlobKey, Blobs, Purpose, Task};
+use crate::footprint::BYTES_PER_TIME;
 use crate::sealed::digest;
 use crate::{Command, Error, Experiment, Job, memory};
 use rhoflow_core::Monitor;
@@ -16,8 +17,6 @@ const APART_FROM_STEP: [&str; 2] = ["network.width", "train.seed"];
 /// What the limit does not depend on, once its times are given.
 const APART_FROM_LIMIT: [&str; 7] =
     ["network.width", "train.seed", "train.step", "train.batch", "train.precision", "data.order", "output.times"];
-/// About what a run's result takes for each output time, in all the forms that saving it needs at once.
-const BYTES_PER_TIME: f64 = 1500.0;
 
 pub struct Plan {
     /// As stated, with its files in memory.

@@ -72,7 +72,7 @@ fn ctrl_c_leaves_a_partial_result_and_meanwhile_the_folder_is_taken() {
     BufReader::new(child.stderr.take().unwrap()).lines().next();
     let second = Output::from(desk.command("limit small.toml --out run").output().unwrap());
     Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert_eq!(Output::from(child.wait_with_output().unwrap()).code, -signal_hook::consts::SIGINT);
     assert!(second.code == 2 && second.stderr.contains("in use by another process"), "{}", second.stderr);
     assert_eq!(untimed(&desk.read("run/result.json"))["status"], "interrupted");
     desk.run("report run", 0);

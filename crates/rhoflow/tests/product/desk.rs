@@ -27,6 +27,7 @@ points = 6
 pub struct Desk(tempfile::TempDir);
 
 pub struct Output {
+    /// The exit status, or minus the signal that the process died of.
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
@@ -94,7 +95,11 @@ impl Desk {
 impl From<std::process::Output> for Output {
     fn from(output: std::process::Output) -> Self {
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Self { code: output.status.code().unwrap_or(-1), stdout, stderr }
+        #[cfg(unix)]
+        if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&output.status) {
+            return Self { code: -signal, stdout, stderr };
+        }
+        Self { code: output.status.code().unwrap(), stdout, stderr }
     }
 }
 

@@ -1,33 +1,45 @@
 //! Stopping, killing and resuming.
 #![cfg(unix)]
 
-use crate::desk::{Desk, Output, untimed};
+use crate::desk::{Desk, Output, npy, npz, two_neurons, untimed};
 use rhoflow_core::numerics::random::sobol;
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGSTOP, SIGTERM};
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 /// A second or two of SGD.
 const LONG: &str = "small.toml --set network.width=64 --set train.step=2.5e-7 --threads 1";
+/// Hours of it.
+pub const ENDLESS: &str = "small.toml --set network.width=512 --set train.step=1e-10 --threads 1";
 
 /// Starts a command, and waits until it has made `file`.
 fn start(desk: &Desk, line: &str, file: &str) -> Child {
-    let mut child = desk.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    spawn(desk, desk.command(line), file)
+}
+
+pub fn spawn(desk: &Desk, mut command: Command, file: &str) -> Child {
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     while fs::metadata(desk.path(file)).map_or(true, |file| file.len() == 0) && child.try_wait().unwrap().is_none() {
         sleep(Duration::from_millis(2));
     }
     child
 }
 
-fn end(mut child: Child, signal: &str) -> Output {
+fn send(child: &Child, signal: i32) {
+    Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status().unwrap();
+}
+
+pub fn end(mut child: Child, signal: i32) -> Output {
     if child.try_wait().unwrap().is_none() {
-        Command::new("sh").args(["-c", &format!("kill {signal} {}", child.id())]).status().unwrap();
+        send(&child, signal);
     }
     child.wait_with_output().unwrap().into()
 }
 
-fn contents(desk: &Desk, folder: &str) -> Vec<(String, Vec<u8>)> {
+pub fn contents(desk: &Desk, folder: &str) -> Vec<(String, Vec<u8>)> {
     let read = |name: String| (name.clone(), fs::read(desk.path(folder).join(name)).unwrap_or_default());
     desk.list(folder).into_iter().map(read).collect()
 }
@@ -37,11 +49,11 @@ fn survives(desk: &Desk, line: &str, seed: u64) {
     let started = Instant::now();
     let whole = desk.result(&format!("{line} --out whole"));
     let (duration, mut line) = (started.elapsed(), format!("{line} --out broken"));
-    for (round, signal) in ["-KILL", "-INT", "-KILL", "-INT", "-KILL"].into_iter().enumerate() {
+    for (round, signal) in [SIGKILL, SIGINT, SIGKILL, SIGTERM, SIGKILL].into_iter().enumerate() {
         let child = start(desk, &line, "broken/job.json");
         sleep(Duration::from_millis(20) + duration.mul_f64(0.4 * sobol(seed, round, 0)));
         let output = end(child, signal);
-        assert!([-1, 0, 130].contains(&output.code), "{}", output.stderr);
+        assert!([0, -signal].contains(&output.code), "{}", output.stderr);
         line = "resume broken --threads 1".to_owned();
     }
     assert_eq!(desk.result("resume broken"), whole);
@@ -77,7 +89,7 @@ fn a_sweep_resumes_to_the_same_bits() {
 fn a_sweep_repeats_no_finished_run() {
     let desk = Desk::new();
     let line = format!("sweep {LONG} --run sgd --vary train.step=2e-6,4e-6 --seeds 4 --out run");
-    assert_eq!(end(start(&desk, &line, "run/tasks/run-1-0.bin"), "-INT").code, 130);
+    assert_eq!(end(start(&desk, &line, "run/tasks/run-1-0.bin"), SIGINT).code, -SIGINT);
     let (partial, earlier) = (untimed(&desk.read("run/result.json")), contents(&desk, "run/tasks"));
     assert!(partial["status"] == "interrupted" && partial["runs"].as_array().unwrap().len() == earlier.len());
     assert!(desk.run("resume run", 0).stderr.contains(&format!("after {} finished earlier", earlier.len())));
@@ -92,8 +104,8 @@ fn stopped(desk: &Desk, file: &str) -> String {
     let child = start(desk, &line, "run/checkpoint.bin");
     desk.refuses("resume run", &["in use by another process"]);
     desk.refuses(&line, &["in use by another process"]);
-    let output = end(child, "-INT");
-    assert!(output.code == 130 && output.stderr.contains("rhoflow resume"), "{}", output.stderr);
+    let output = end(child, SIGINT);
+    assert!(output.code == -SIGINT && output.stderr.contains("rhoflow resume"), "{}", output.stderr);
     assert_eq!(untimed(&desk.read("run/result.json"))["status"], "interrupted");
     line
 }
@@ -145,11 +157,95 @@ fn a_full_disk_ends_the_run_and_keeps_the_last_checkpoint() {
 #[test]
 fn the_other_solvers_start_again_from_the_folder_alone() {
     let desk = Desk::new();
-    desk.write("start.npz", crate::desk::two_neurons(3));
+    desk.write("start.npz", two_neurons(3));
     let whole = desk.result("flow small.toml --unset network.width --set init.from=start.npz --out run");
     let files = ["small.toml", "start.npz", "run/result.json", "run/experiment.toml"];
     files.iter().for_each(|name| fs::remove_file(desk.path(name)).unwrap());
     fs::rename(desk.path("run"), desk.path("moved")).unwrap();
     assert_eq!(desk.result("resume moved"), whole);
     assert!(desk.run("resume moved", 0).stderr.contains("finished already"));
+}
+
+#[test]
+fn a_signal_saves_the_work_and_then_ends_the_process() {
+    let desk = Desk::new();
+    let signals = [SIGTERM, if cfg!(target_os = "linux") { SIGHUP } else { SIGINT }];
+    for (index, command) in ["sgd", "compare", "sweep --run sgd"].into_iter().enumerate() {
+        for signal in signals {
+            let out = format!("{index}-{signal}");
+            let child = start(&desk, &format!("{command} {ENDLESS} --out {out}"), &format!("{out}/job.json"));
+            assert_eq!(end(child, signal).code, -signal);
+            assert_eq!(untimed(&desk.read(&format!("{out}/result.json")))["status"], "interrupted");
+        }
+    }
+}
+
+#[test]
+fn a_signal_ends_a_command_that_waits_for_input() {
+    let desk = Desk::new();
+    desk.run("sgd small.toml --out run", 0);
+    assert!(Command::new("mkfifo").arg(desk.path("pipe")).status().unwrap().success());
+    for line in ["sgd pipe", "predict run pipe"] {
+        let child = desk.command(line).spawn().unwrap();
+        // Opening returns once the command has the other end.
+        let _writer = fs::File::create(desk.path("pipe")).unwrap();
+        assert_eq!(end(child, SIGTERM).code, -SIGTERM);
+    }
+}
+
+/// Holds a run still while `disturb` takes its folder away and another run finishes under the old name.
+/// Its result must then be in `kept`, and the other's untouched.
+fn outlives(disturb: impl Fn(&Desk), kept: &str, code: i32) {
+    for line in [format!("sgd {LONG}"), format!("sweep {LONG} --run sgd --set train.step=1e-6 --seeds 4")] {
+        let desk = Desk::new();
+        let first = start(&desk, &format!("{line} --out run"), "run/job.json");
+        send(&first, SIGSTOP);
+        disturb(&desk);
+        let second = Output::from(desk.command("limit small.toml --out run").output().unwrap());
+        let before = contents(&desk, "run");
+        let first = end(first, SIGCONT);
+        assert!(second.code == 0 && contents(&desk, "run") == before, "{}", second.stderr);
+        assert!(first.code == code && (first.stdout + &first.stderr).contains(kept), "{}", first.stderr);
+        assert_eq!(untimed(&desk.read(&format!("{kept}/result.json")))["status"], "ok");
+        assert!(desk.run(&format!("resume {kept}"), 0).stderr.contains("finished already"));
+    }
+}
+
+#[test]
+fn a_run_follows_its_folder_when_that_is_moved() {
+    let shelve = |desk: &Desk| {
+        fs::create_dir(desk.path("shelf")).unwrap();
+        fs::rename(desk.path("run"), desk.path("shelf/old")).unwrap();
+    };
+    outlives(shelve, "shelf/old", 0);
+}
+
+#[test]
+fn a_run_whose_folder_is_removed_or_emptied_is_kept_beside_it() {
+    outlives(|desk| fs::remove_dir_all(desk.path("run")).unwrap(), "run-rescued-1", 1);
+    let empty =
+        |desk: &Desk| desk.list("run").iter().for_each(|name| fs::remove_file(desk.path("run").join(name)).unwrap());
+    outlives(empty, "run-rescued-1", 1);
+}
+
+#[test]
+fn files_may_be_links_to_names_without_an_extension() {
+    let desk = Desk::new();
+    let rows = npz(&[("x", npy("(3, 2)", &[1.0, 0.0, 0.0, 2.0, 3.0, 1.0])), ("y", npy("(3,)", &[1.0, 2.0, 4.0]))]);
+    desk.write(
+        "cache/snapshot/e.toml",
+        "data = { path = 'train.npz', test = 'test.npz' }\ninit.from = 'start.npz'\ntrain = { time = 0.1, loss = 'squared' }",
+    );
+    for (name, blob, bytes) in [("train", "a1", rows.clone()), ("test", "b2", rows), ("start", "c3", two_neurons(2))] {
+        desk.write(&format!("cache/blobs/{blob}"), bytes);
+        symlink(format!("../blobs/{blob}"), desk.path(&format!("cache/snapshot/{name}.npz"))).unwrap();
+    }
+    symlink("cache/snapshot", desk.path("linked")).unwrap();
+    for command in ["limit", "sgd", "sweep"] {
+        let whole = desk.result(&format!("{command} linked/e.toml --out {command}"));
+        fs::remove_file(desk.path(command).join("result.json")).unwrap();
+        assert_eq!(desk.result(&format!("resume {command}")), whole);
+    }
+    assert!(desk.read("limit/experiment.toml").contains("snapshot/train.npz"));
+    assert_eq!(desk.run("predict limit linked/test.npz", 0).stdout.lines().count(), 4);
 }

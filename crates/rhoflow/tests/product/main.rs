@@ -13,4 +13,5 @@ mod own_data;
 mod pytorch;
 mod settings;
 mod sweeps;
+mod systems;
 mod tables;

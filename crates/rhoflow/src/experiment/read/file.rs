@@ -93,7 +93,7 @@ impl Reader {
         }
         let table = Table::read(&path).map_err(|flaw| source.fault(flaw))?;
         if bundled.is_none() {
-            self.put(&key, path.canonicalize().unwrap_or(path).to_string_lossy().as_ref().into());
+            self.put(&key, super::origin::lasting(&path).to_string_lossy().as_ref().into());
         }
         Ok((table, source))
     }

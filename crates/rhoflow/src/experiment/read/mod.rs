@@ -8,11 +8,10 @@ mod training;
 
 use super::field::{Fault, Field};
 use super::key::Key;
-use super::{Experiment, schema};
+use super::{Experiment, origin, schema};
 use crate::arrays::{Arrays, Flaw};
-use crate::{Encoding, memory};
-use rhoflow_core::model::{Activation, Dim, Init, Loss, Problem};
-use rhoflow_core::study::{self, Solver};
+use crate::{Command, Encoding};
+use rhoflow_core::model::{Activation, Dim, Loss, Problem};
 use rhoflow_core::{Monitor, Refusal};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -52,7 +51,7 @@ impl Reader {
 
     pub fn resolve(
         mut self,
-        solvers: &[Solver],
+        command: Command,
         monitor: &dyn Monitor,
     ) -> Result<(Problem, Experiment, Option<Encoding>), Fault> {
         let data = self.data()?;
@@ -77,9 +76,9 @@ impl Reader {
             init,
             sgd,
         };
-        check_memory(&problem, solvers)?;
+        command.check_memory(&problem)?;
         self.settle(timeline, &mut problem, monitor)?;
-        check_memory(&problem, solvers)?;
+        command.check_memory(&problem)?;
         Ok((problem, self.experiment, self.encoding))
     }
 
@@ -151,23 +150,4 @@ fn check_columns(key: &'static str, what: &str, (rows, columns): (usize, usize),
         }
         _ => Ok(()),
     }
-}
-
-fn check_memory(problem: &Problem, solvers: &[Solver]) -> Result<(), Refusal> {
-    let bytes: f64 = solvers.iter().map(|&solver| study::memory(problem, solver)).sum();
-    memory::check(bytes).map_err(|need| {
-        let (width, dim) = (problem.init.width(), problem.data.dim().value());
-        let key = if let Init::Given(_) = problem.init { "init.from" } else { "network.width" };
-        match solvers {
-            [Solver::Limit] => Refusal::new("solver.effort", format!("the limit {need}"), "lower it, or `data.dim`"),
-            _ => {
-                let message = format!("training {width} neurons in dimension {dim} {need}");
-                Refusal::new(
-                    key,
-                    message,
-                    "lower the width, `data.dim` or `train.batch`; `rhoflow limit` needs no network",
-                )
-            }
-        }
-    })
 }

@@ -1,8 +1,9 @@
 //! How long training lasts, and the times to report.
 
-use super::{Fault, Field, Reader, study};
+use super::{Fault, Field, Reader};
 use rhoflow_core::model::{Batch, Clock, Data, Problem};
 use rhoflow_core::numerics::expr::Expr;
+use rhoflow_core::study;
 use rhoflow_core::{Monitor, Refusal};
 
 const MOST_TIMES: usize = 100_000;
