@@ -11,6 +11,7 @@ mod long_runs;
 mod never_panics;
 mod own_data;
 mod pytorch;
+mod released;
 mod settings;
 mod sweeps;
 mod systems;

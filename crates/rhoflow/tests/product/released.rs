@@ -1,0 +1,109 @@
+//! Folders that earlier releases wrote. `tests/data/format-1/write` made them, and says how.
+
+use crate::desk::{Desk, untimed};
+use rhoflow::Record;
+use std::fs;
+use std::path::Path;
+
+const FINISHED: [&str; 9] = ["limit", "grid", "sgd", "flow", "compare", "terms", "width", "sweep", "table"];
+const STOPPED: [&str; 4] = ["stopped-sgd", "stopped-f32", "stopped-terms", "stopped-sweep"];
+
+fn copy(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        if from.is_dir() {
+            copy(&from, &to);
+        } else {
+            fs::copy(from, to).unwrap();
+        }
+    }
+}
+
+fn stored() -> Desk {
+    let desk = Desk::new();
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/format-1"), &desk.path(""));
+    let here = desk.path(".").display().to_string().replace('\\', "/");
+    for name in ["table/job.json", "table/experiment.toml"] {
+        desk.write(name, desk.read(name).replace("HERE", &here));
+    }
+    desk
+}
+
+/// Whether all that is in `old` is in `new`, which may have gained fields.
+fn is_within(old: &serde_json::Value, new: &serde_json::Value) -> bool {
+    use serde_json::Value::{Array, Object};
+    match (old, new) {
+        (Object(old), _) => old.iter().all(|(name, value)| name == "version" || is_within(value, &new[name])),
+        (Array(old), Array(new)) => old.len() == new.len() && old.iter().zip(new).all(|(x, y)| is_within(x, y)),
+        _ => old == new,
+    }
+}
+
+#[test]
+fn each_opens_whole_and_is_drawn_again() {
+    let desk = stored();
+    for name in FINISHED.into_iter().chain(STOPPED) {
+        let Record { outcome, .. } = Record::load(&desk.path(name)).unwrap();
+        assert!(
+            is_within(&untimed(&desk.read(&format!("{name}/result.json"))), &untimed(&outcome.to_json())),
+            "{name}"
+        );
+        for (solver, run) in outcome.runs() {
+            let has_end = if solver == "limit" { run.arrays.law.is_some() } else { run.arrays.weights.is_some() };
+            assert!(has_end && !run.arrays.snapshots.is_empty(), "{name}");
+            assert_eq!(run.arrays.density.is_some(), name == "grid");
+        }
+        assert!(desk.run(&format!("report {name} --figures svg"), 0).stdout.contains(".svg"), "{name}");
+        assert!(desk.read(&format!("{name}/report.html")).contains("<svg"), "{name}");
+    }
+}
+
+#[test]
+fn a_finished_one_is_shown_again_and_predicts() {
+    let desk = stored();
+    for name in FINISHED {
+        let result = desk.read(&format!("{name}/result.json"));
+        assert!(is_within(&untimed(&result), &desk.result(&format!("resume {name}"))), "{name}");
+        assert_eq!(desk.read(&format!("{name}/result.json")), result);
+    }
+    let values = |text: &str| Vec::from_iter(text.lines().skip(1).map(|value| value.parse::<f64>().unwrap()));
+    for name in ["limit", "grid", "sgd", "flow", "compare", "terms", "table"] {
+        let rows = if name == "table" { "rows.csv" } else { "new.csv" };
+        let now = values(&desk.run(&format!("predict {name} {rows}"), 0).stdout);
+        let then = values(&desk.read(&format!("predictions/{name}.csv")));
+        assert!(now.len() == then.len() && now.iter().zip(&then).all(|(x, y)| (x - y).abs() < 1e-9), "{name}: {now:?}");
+    }
+}
+
+#[test]
+fn one_that_was_killed_before_it_saved_starts_again() {
+    let desk = stored();
+    for name in FINISHED {
+        let earlier = untimed(&desk.read(&format!("{name}/result.json")));
+        fs::remove_file(desk.path(name).join("result.json")).unwrap();
+        let again = desk.result(&format!("resume {name}"));
+        assert_eq!([&again["command"], &again["t"]], [&earlier["command"], &earlier["t"]], "{name}");
+    }
+}
+
+#[test]
+fn a_stopped_run_reaches_the_weights_of_an_unbroken_one() {
+    let desk = stored();
+    for name in ["stopped-sgd", "stopped-f32", "stopped-terms"] {
+        assert!(desk.run(&format!("resume {name}"), 0).stderr.contains("going on from step"), "{name}");
+        desk.run(&format!("sgd {name}/experiment.toml --out whole-{name}"), 0);
+        let weights = |folder: &str| fs::read(desk.path(folder).join("weights.safetensors")).unwrap();
+        assert!(weights(name) == weights(&format!("whole-{name}")), "{name}");
+    }
+    assert_eq!(untimed(&desk.read("stopped-terms/result.json"))["terms"]["martingale"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn a_stopped_sweep_keeps_its_runs_and_does_the_rest() {
+    let desk = stored();
+    let (earlier, whole) = (untimed(&desk.read("stopped-sweep/result.json")), desk.result("resume stopped-sweep"));
+    let [earlier, whole] = [&earlier, &whole].map(|sweep| sweep["runs"].as_array().unwrap());
+    assert_eq!([earlier.len(), whole.len()], [2, 4]);
+    assert!(earlier.iter().all(|old| whole.iter().any(|new| is_within(old, new))));
+}
