@@ -13,6 +13,11 @@ Array: TypeAlias = NDArray[np.float64]
 Path: TypeAlias = str | os.PathLike[str]
 
 
+def _column_types(value: object) -> list[Any]:
+    types = getattr(value, "dtypes", None)
+    return types if isinstance(types, list) else []
+
+
 def as_array(value: Any, key: str) -> Array:
     """Real numbers of any type and layout, as doubles."""
     try:
@@ -22,6 +27,9 @@ def as_array(value: Any, key: str) -> Array:
             value = value.double() if value.is_floating_point() else value
         if np.ma.isMaskedArray(value):
             value = np.ma.filled(value.astype(np.float64), np.nan)
+        # Polars turns times into bare numbers in their own unit, where other columns hold numbers.
+        if times := [kind for kind in _column_types(value) if getattr(kind, "is_temporal", bool)()]:
+            raise TypeError(f"a column's type is {times[0]}")
         array = np.asarray(value)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"its type is {array.dtype}")

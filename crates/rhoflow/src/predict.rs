@@ -66,7 +66,7 @@ impl Record {
             Predictor::Network(network) => network.w.ncols(),
             Predictor::Limit(job, _) => match job.problem().data.dim() {
                 Dim::Finite(dim) => dim,
-                Dim::Infinite => table.data_columns().len(),
+                Dim::Infinite => table.variables().len(),
             },
         };
         let encoding = match &self.encoding {

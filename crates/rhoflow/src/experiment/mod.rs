@@ -36,6 +36,8 @@ pub struct Experiment {
     /// Likewise, once gathered.
     tables: BTreeMap<String, Arc<tables::Table>>,
     origin: Origin,
+    /// A stored run began with these settings, and its hash of the data will show whether they are read as they were.
+    is_resumed: bool,
 }
 
 impl Experiment {
@@ -52,6 +54,10 @@ impl Experiment {
     pub fn parse(text: &str, path: &Path) -> Result<Self, Error> {
         let origin = Origin::file(text, path);
         Ok(Self { table: origin.parse()?, origin, ..Self::default() })
+    }
+
+    pub(crate) fn resumed(self) -> Self {
+        Self { is_resumed: true, ..self }
     }
 
     /// The name of its file, without the extension.

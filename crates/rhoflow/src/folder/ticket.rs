@@ -111,7 +111,7 @@ impl Ticket {
 
     /// The work again, with its data read afresh.
     pub(super) fn work(&self, folder: &Path, monitor: &dyn Monitor) -> Result<Work, Error> {
-        let experiment = Experiment::parse(&self.settings, &folder.join(TICKET))?;
+        let experiment = Experiment::parse(&self.settings, &folder.join(TICKET))?.resumed();
         let work = Work::new(&experiment, self.command, self.sweep.clone(), monitor)?;
         if Self::from(&work).inputs == self.inputs {
             return Ok(work);

@@ -129,10 +129,10 @@ impl Reader {
         // A stored run names its label by the last place. That settles the doubt, unless the first row has it too.
         let names_a_place = stated.as_ref().is_some_and(|field| field.value.as_str() == Some(default));
         let is_settled = names_a_place && (0..=last).all(|column| table.cell(0, column).to_string() != default);
-        if let Some(doubt) = table.doubt.clone().filter(|_| !is_settled) {
+        if let Some(doubt) = table.doubt.clone().filter(|_| !is_settled && !self.experiment.is_resumed) {
             return Err(source.fault(doubt));
         }
-        if stated.is_none() {
+        if stated.is_none() && !self.experiment.is_resumed {
             let inputs =
                 self.get("data.columns").map(|field| field.list(1..=MOST as usize, |it| column(it, table, source)));
             let checked = table.check_label(last, &inputs.transpose()?.unwrap_or_default());
