@@ -48,6 +48,7 @@ pub struct Activation {
     erf: Option<Erf>,
     breaks: Vec<f64>,
     finest_scale: f64,
+    frequency: f64,
 }
 
 impl Activation {
@@ -97,6 +98,7 @@ impl Activation {
             parts: function.parts(),
             erf: function.as_erf(),
             breaks,
+            frequency: function.frequency(Interval::within(USUAL_REACH)),
             finest_scale: panels.iter().map(|edges| shortest_scale(edges)).chain(gaps).fold(f64::INFINITY, f64::min),
         })
     }
@@ -148,6 +150,11 @@ impl Activation {
         self.finest_scale
     }
 
+    /// The highest angular frequency of the sines in it, or 0.
+    pub fn frequency(&self) -> f64 {
+        self.frequency
+    }
+
     pub fn has_jumps(&self) -> bool {
         self.knots.iter().any(|knot| knot.jumps[0] != 0.0)
     }
@@ -195,18 +202,25 @@ impl<'a> Pieces<'a> {
     }
 
     /// The jumps at a kink, as seen from this share of the way to the next, and the size of what jumps.
-    fn jumps(&self, at: f64, share: f64) -> ([f64; 3], f64) {
+    fn jumps(&self, at: f64, share: f64) -> ([f64; 3], [f64; 3]) {
         let gaps = self.kinks.iter().filter(|&&other| other != at).map(|other| (other - at).abs());
         let offset = (share * gaps.fold(2.0 * at.abs().max(1.0), f64::min)).max(1e-13 * at.abs());
         let (left, right) = (self.taylor(at, -offset, at), self.taylor(at, offset, at));
-        (std::array::from_fn(|p| right[p] - left[p]), left.iter().chain(&right).fold(0.0, |size, x| x.abs().max(size)))
+        // Each derivative is a sum of the higher ones over the way there, and has their rounding.
+        let size = |p: usize| {
+            (p..3).map(|q| (left[q].abs() + right[q].abs()) * (at.abs() + offset).powi((q - p) as i32)).sum()
+        };
+        (std::array::from_fn(|p| right[p] - left[p]), std::array::from_fn(size))
     }
 
     /// What is dropped, as rounding or as a singularity like that of √|u|, stays in the remainder.
     fn knot(&self, at: f64) -> Knot {
         if self.are_quadratic {
-            let (jumps, size) = self.jumps(at, 0.5);
-            return Knot { at, jumps: jumps.map(|jump| if jump.abs() > 1e-14 * size { jump } else { 0.0 }) };
+            let (jumps, sizes) = self.jumps(at, 0.5);
+            return Knot {
+                at,
+                jumps: std::array::from_fn(|p| if jumps[p].abs() > 1e-14 * sizes[p] { jumps[p] } else { 0.0 }),
+            };
         }
         // A true jump looks the same from near and from nearer.
         let [(near, _), (nearer, _)] = [1e-7, 1e-11].map(|share| self.jumps(at, share));

@@ -86,6 +86,14 @@ impl Init {
         }
     }
 
+    /// The root mean square of |w|.
+    pub fn length(&self) -> f64 {
+        match self {
+            Self::Laws(laws) => laws.w.length(),
+            Self::Given(network) => (network.w.iter().map(|x| x * x).sum::<f64>() / network.a.len() as f64).sqrt(),
+        }
+    }
+
     /// The size of the smallest layer that does not start at 0.
     pub fn smallest_scale(&self) -> Option<f64> {
         let largest = |values: &mut dyn Iterator<Item = &f64>| values.fold(0.0, |size, x| x.abs().max(size));

@@ -14,6 +14,6 @@ pub fn threshold(problem: &Problem) -> Option<f64> {
         _ if problem.loss == crate::model::Loss::Logistic => Some(0.0),
         Data::Finite(set) => between(&set.training.y),
         Data::Population(population) if population.noise > 0.0 || !population.may_have_classes() => None,
-        Data::Population(population) => between(&modest_rule(population).samples.y),
+        Data::Population(population) => between(&modest_rule(population, 1.0).samples.y),
     }
 }

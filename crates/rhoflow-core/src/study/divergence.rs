@@ -12,13 +12,14 @@ use std::cell::OnceCell;
 
 /// Risks, as multiples of the *usual* one: the scale, or the first risk if that is larger. From the first on, a run's end
 /// is followed further. From the second on, the risk has left. From the third, no spike returns.
-const RISEN: f64 = 1.5;
+const RISEN: f64 = 1.1;
 const HIGH: f64 = 10.0;
 const HOPELESS: f64 = 1e12;
 /// A network is dead if fewer than this share of its neurons still have a slope, and it has learned less than this share.
 const DEAD: f64 = 0.5;
-/// Weights have exploded if they are this many times as large as at the start, and as 1.
-const EXPLODED: f64 = 1e3;
+/// A gradient flow moves the neurons by at most √(η·t·R), and the noise of a stable step adds a few times that. Weights
+/// have exploded if they have gone this many times as far.
+const EXPLODED: f64 = 4.0;
 /// A slope below this share of the start's largest is none.
 const FLAT: f64 = 1e-6;
 /// A step that moves the weights by this share of their size is no longer a gradient flow.
@@ -26,7 +27,7 @@ const VIOLENT: f64 = 0.3;
 /// The neurons and the inputs on which slopes are looked at.
 const NEURONS_SEEN: usize = 64;
 const INPUTS_SEEN: usize = 32;
-/// The fewest steps for which a run's end is followed, and the most if the run itself was shorter.
+/// The fewest steps for which a run's end is followed, and the most, unless its risk is high and the run was longer.
 const STEPS_AHEAD: (u64, u64) = (16, 4096);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,7 +63,7 @@ impl<'s, 'a> Watch<'s, 'a> {
         if iterate.steps == 0 {
             self.first_risk.get_or_init(|| risk);
         }
-        let health = self.health(&iterate.neurons, risk);
+        let health = self.health(iterate, risk);
         if health == Health::Sound {
             self.last_sound = Some(iterate.clone());
         }
@@ -77,7 +78,7 @@ impl<'s, 'a> Watch<'s, 'a> {
         self.first_risk().max(self.training.scale())
     }
 
-    fn health(&self, neurons: &Cloud, risk: f64) -> Health {
+    fn health(&self, iterate: &Iterate, risk: f64) -> Health {
         if !risk.is_finite() || risk > HOPELESS * self.usual() {
             return Health::Hopeless;
         }
@@ -85,8 +86,16 @@ impl<'s, 'a> Watch<'s, 'a> {
             return Health::High;
         }
         let has_learned = risk < DEAD * self.first_risk().min(self.training.scale());
-        let has_exploded = || size(&neurons.theta) > EXPLODED * size(&self.start.theta).max(1.0);
-        if (!has_learned || has_exploded()) && self.is_mostly_flat(neurons) { Health::Dead } else { Health::Sound }
+        let is_dead = (!has_learned || self.has_exploded(iterate)) && self.is_mostly_flat(&iterate.neurons);
+        if is_dead { Health::Dead } else { Health::Sound }
+    }
+
+    fn has_exploded(&self, iterate: &Iterate) -> bool {
+        let dynamics = &self.training.problem.dynamics;
+        let t = self.training.time(iterate.steps).min(self.training.problem.horizon);
+        let rate = dynamics.rates.a.max(dynamics.rates.b).max(dynamics.rates.w);
+        let furthest = size(&self.start.theta) + (rate * dynamics.clock.elapsed(t) * self.usual()).sqrt();
+        dynamics.temperature.is_none() && size(&iterate.neurons.theta) > EXPLODED * furthest
     }
 
     fn is_mostly_flat(&self, neurons: &Cloud) -> bool {
@@ -108,17 +117,20 @@ impl<'s, 'a> Watch<'s, 'a> {
 
     fn look(&self, iterate: &Iterate) -> (Health, f64) {
         let risk = self.judge.verdict(&iterate.neurons).risk;
-        (self.health(&iterate.neurons, risk), risk)
+        (self.health(iterate, risk), risk)
     }
 
     /// The step at which the run blew up, if it has, given its `end` and the risk there if that is known.
     pub fn blow_up_before(&self, end: &Iterate, risk: Option<f64>) -> Option<u64> {
         let risk = risk.unwrap_or_else(|| self.judge.verdict(&end.neurons).risk);
-        let is_lost = match self.health(&end.neurons, risk) {
+        let is_lost = match self.health(end, risk) {
             Health::Hopeless => true,
+            Health::Dead if self.has_exploded(end) => true,
             Health::Dead => return self.onset(end.steps).filter(|onset| onset.is_violent).map(|onset| onset.step),
-            Health::High | Health::Sound => risk > RISEN * self.usual() && !self.recovers(end),
+            Health::High => !self.recovers(end, end.steps),
+            Health::Sound => risk > RISEN * self.usual() && !self.recovers(end, 0),
         };
+
         is_lost.then(|| self.onset_step(end.steps))
     }
 
@@ -128,13 +140,13 @@ impl<'s, 'a> Watch<'s, 'a> {
     }
 
     /// Trains on from the end, at the last step's pace and without noise, to see whether the risk comes back.
-    fn recovers(&self, end: &Iterate) -> bool {
+    fn recovers(&self, end: &Iterate, least_steps: u64) -> bool {
         let (training, mut problem): (_, Problem) = (self.training, self.training.problem.clone());
         let length = problem.dynamics.clock.step_lengths(training.h, end.steps.saturating_sub(1), 1)[0];
         let was_heated = problem.dynamics.temperature.take().is_some();
         problem.dynamics.clock = Clock::Steady(length / training.h);
         let affordable = (second(&problem) / training.step_work()) as u64;
-        let most = end.steps.max(affordable.clamp(STEPS_AHEAD.0, STEPS_AHEAD.1));
+        let most = least_steps.max(affordable.clamp(STEPS_AHEAD.0, STEPS_AHEAD.1));
         let (onward, resumed) = (training.of(&problem), Iterate { noise: None, ..end.clone() });
         onward.with_trainer(self.start, Some(&resumed), self.monitor, |trainer| {
             let mut health = Health::Sound;

@@ -7,6 +7,8 @@ mod density;
 mod honesty;
 mod limit;
 mod potentials;
+mod random;
 mod references;
 mod sgd;
 mod sizes;
+mod trust;

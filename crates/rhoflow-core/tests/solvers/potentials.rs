@@ -17,7 +17,7 @@ const ACTIVATIONS: [&str; 7] = [
 ];
 
 /// Five neurons with unequal masses, and well away from the relevant subspace.
-fn reduced_cloud(space: &Space) -> Cloud {
+pub fn reduced_cloud(space: &Space) -> Cloud {
     let mut theta = random_matrix(space.rows(), 5, 0.4, 1);
     theta.slice_mut(ndarray::s![space.first_radius().., ..]).mapv_inplace(|r| 0.7 + r.abs());
     Cloud { theta, mass: vec![0.1, 0.3, 0.2, 0.25, 0.15] }

@@ -68,7 +68,7 @@ pub fn weights(run: &Run) -> Array2<f64> {
     run.arrays.weights.as_ref().unwrap().cloud().theta
 }
 
-fn assert_matches_plain_loop(problem: Problem, sigma: &str, steps: usize) {
+pub fn assert_matches_plain_loop(problem: Problem, sigma: &str, steps: usize) {
     let dim = problem.data.dim().value() as usize;
     let samples = match (&problem.data, problem.sgd.batch) {
         (Data::Population(population), Batch::Size(batch)) => {

@@ -93,6 +93,17 @@ impl Expr {
         found.into_iter().map(|(root, kind)| Transition { argument: graph.extract(root, self.arity), kind }).collect()
     }
 
+    /// A bound on the angular frequency of each sine in a function of one variable, over a `span`.
+    pub fn frequency(&self, span: Interval) -> f64 {
+        let mut graph = Graph::default();
+        graph.import(self);
+        let rate = |node: &Node| match *node {
+            Node::Unary(Unary::Sin | Unary::Cos, x) => graph.extract(x, 1).derivative(0).range(&[span]).abs().high,
+            _ => 0.0,
+        };
+        self.nodes.iter().map(rate).fold(0.0, f64::max)
+    }
+
     /// Where a function of one variable may have a kink or a jump, within the increasing `grid`.
     pub fn kinks(&self, grid: &[f64]) -> Vec<f64> {
         Self::roots_in_turn(&self.switches(), grid)

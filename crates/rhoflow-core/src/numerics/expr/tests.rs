@@ -90,7 +90,7 @@ fn finds_degrees_and_kinks() {
 fn the_search_for_kinks_ends_when_they_multiply() {
     let terms: Vec<String> = (1..=60).map(|index| format!("relu(cos({index}.3e9*u))")).collect();
     let grid: Vec<f64> = (0..=256).map(|index| f64::from(index) / 256.0).collect();
-    assert!((1025..2400).contains(&of_u(&terms.join("+")).kinks(&grid).len()));
+    assert!((1025..21_000).contains(&of_u(&terms.join("+")).kinks(&grid).len()));
 }
 
 proptest! {

@@ -44,20 +44,17 @@ impl<'a> Lines<'a> {
     /// The rule on an axis, for any values of the outer variables.
     pub fn rules(&self, axis: usize, nodes: usize, reach: f64) -> impl Fn(&[f64]) -> Rule + Sync {
         let law = self.law(axis);
-        let smooth = law.rule(nodes, reach);
-        let breaks_after = move |outer: &[f64]| self.breaks.after(outer);
-        let fixed = match law.is_discrete() {
-            true => Some(Vec::new()),
-            false => (!self.breaks.move_on(axis)).then(|| breaks_after(&vec![0.0; axis])),
-        };
-        move |outer| {
-            let (room, breaks) = (self.room(outer), fixed.clone().unwrap_or_else(|| breaks_after(outer)));
-            let is_inside = |u: &f64| !self.is_on_sphere() || u.abs() < 1.0;
-            let breaks: Vec<f64> = breaks.iter().map(|z| z / room).filter(is_inside).collect();
+        let (is_discrete, smooth) = (law.is_discrete(), law.rule(nodes, reach));
+        let standard = move |outer: &[f64]| {
+            let mut breaks = if is_discrete { Vec::new() } else { self.breaks.after(outer) };
+            breaks.iter_mut().for_each(|z| *z /= self.room(outer));
+            breaks.retain(|u| !self.is_on_sphere() || u.abs() < 1.0);
             // Few Gauss nodes do for a smooth integrand; panels need more before they start to converge.
-            let rule =
-                if breaks.is_empty() { smooth.clone() } else { self.breaks.rule(&law, nodes + 4, reach, &breaks) };
-            rule.map(|u| u * room)
-        }
+            if breaks.is_empty() { smooth.clone() } else { self.breaks.rule(&law, nodes + 4, reach, &breaks) }
+        };
+        let has_breaks = || !self.breaks.after(&vec![0.0; axis]).is_empty();
+        let moves = !is_discrete && (self.breaks.move_on(axis) || (self.is_on_sphere() && axis > 0 && has_breaks()));
+        let fixed = (!moves).then(|| standard(&vec![0.0; axis]));
+        move |outer| fixed.clone().unwrap_or_else(|| standard(outer)).map(|u| u * self.room(outer))
     }
 }

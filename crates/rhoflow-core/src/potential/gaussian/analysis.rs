@@ -64,9 +64,10 @@ impl Analyses {
     /// Adds the remainder's mean and the coefficients of its slope to `sums`. Returns the work, as a number of shared nodes.
     #[cold]
     pub fn add_by_panels(&self, activation: &Activation, (b, length): (Lanes, Lanes), sums: &mut [Lanes]) -> usize {
-        let smooth = if activation.breaks().is_empty() { HIGHEST_FREQUENCY } else { 4.0 * LOWEST_FREQUENCY };
-        let (count, mut nodes) = (self.even_count(self.with_room(smooth)), 0);
+        let mut nodes = 0;
         for (lane, (b, length)) in b.0.into_iter().zip(length.0).enumerate() {
+            let smooth = 4.0 * (LOWEST_FREQUENCY + length * activation.frequency()).min(10.0 * HIGHEST_FREQUENCY);
+            let count = self.even_count(self.with_room(smooth));
             let breaks: Vec<f64> = activation.breaks().iter().map(|u| (u - b) / length).collect();
             let rule = Law::Normal.panel_rule(count, self.reach(), &breaks);
             let inputs: Vec<f64> = rule.nodes.iter().map(|g| b + length * g).collect();
@@ -117,7 +118,8 @@ impl Analyses {
             }
             sums
         };
-        let mut frequency = LOWEST_FREQUENCY.max(NODES_ON_A_BUMP * length / activation.finest_scale());
+        let mut frequency = (LOWEST_FREQUENCY + length * activation.frequency())
+            .max(NODES_ON_A_BUMP * length / activation.finest_scale());
         let mut coarse = moments(frequency.min(HIGHEST_FREQUENCY));
 
         while frequency < HIGHEST_FREQUENCY {

@@ -89,7 +89,7 @@ impl<'a> Plan<'a> {
             (None, Init::Given(_)) => Self::flow(problem),
             (None, Init::Laws(laws)) => {
                 let summary = Summary::new(problem, None)?;
-                let start = Start::Sampled(StartLaw::full(laws, finite_dim(problem)?));
+                let start = Start::Sampled(StartLaw::full(laws, finite_dim(problem)?)?);
                 Ok(Self::new(problem, Scheme::full(problem, &summary, None), summary, start, Coordinates::Full))
             }
             (Some(population), Init::Given(network)) if dim == population.dim && dim != Dim::Infinite => {
@@ -97,7 +97,7 @@ impl<'a> Plan<'a> {
             }
             (Some(population), Init::Laws(laws)) if dim == population.dim && has_too_many_blocks(population) => {
                 let summary = Summary::new(problem, Some(population))?;
-                let start = Start::Sampled(StartLaw::full(laws, finite_dim(problem)?));
+                let start = Start::Sampled(StartLaw::full(laws, finite_dim(problem)?)?);
                 Ok(Self::new(
                     problem,
                     Scheme::full(problem, &summary, Some(population)),
@@ -116,16 +116,11 @@ impl<'a> Plan<'a> {
             .within_reach()
     }
 
-    /// Refuses a plan whose coarsest solution would not fit in memory, or in the range of numbers.
+    /// Refuses a start that is below the range of numbers.
     fn within_reach(self) -> Result<Self, Refusal> {
         if let Some(size) = self.problem.init.smallest_scale().filter(|&size| size < SMALLEST_START) {
             let message = format!("a layer starts at the size {size:e}, and the least is {SMALLEST_START:e}");
             return Err(Refusal::new("init", message, "start it larger, or at exactly 0"));
-        }
-        if self.start.count(&Levels::default(), self.accuracy()).is_none() {
-            let message = "even the coarsest particles of this limit would not fit in memory";
-            let remedy = "lower `data.dim`; with a mixture, `limit.dim = inf` needs no particles in the full space";
-            return Err(Refusal::new("data.dim", message, remedy));
         }
         Ok(self)
     }

@@ -1,6 +1,7 @@
 //! The particles that stand for the initial law: a product of rules, or scrambled Sobol points.
 
 use super::Accuracy;
+use crate::Refusal;
 use crate::model::{A, Cloud, InitLaws, Population, W, WeightLaw};
 use crate::numerics::lanes::LANES;
 use crate::numerics::law::Law;
@@ -11,6 +12,8 @@ use ndarray::Array2;
 
 /// The most numbers in a cloud, and the most points of a product before its light ones are dropped.
 const MOST_NUMBERS: f64 = 8e6;
+/// The most coordinates of particles in the full space: the time steps of the first round then hold a few gigabytes.
+const MOST_COORDINATES: usize = 100_000;
 /// A product rule is tried with up to this many variables that need many nodes, and sampling too from the second number.
 const MOST_IN_PRODUCT: usize = 6;
 const FEWEST_SAMPLED: usize = 4;
@@ -50,8 +53,17 @@ impl StartLaw {
         Self::new(laws, w, None)
     }
 
-    pub fn full(laws: &InitLaws, dim: usize) -> Self {
-        Self::finite(laws, dim as f64, dim, &[])
+    pub fn full(laws: &InitLaws, dim: usize) -> Result<Self, Refusal> {
+        if dim > MOST_COORDINATES {
+            let message =
+                format!("this limit needs particles in all {dim} coordinates, and may have {MOST_COORDINATES}");
+            return Err(Refusal::new(
+                "data.dim",
+                message,
+                "lower it; on a population, `limit.dim = inf` needs no such particles",
+            ));
+        }
+        Ok(Self::finite(laws, dim as f64, dim, &[]))
     }
 
     fn finite(laws: &InitLaws, dim: f64, k: usize, blocks: &[f64]) -> Self {

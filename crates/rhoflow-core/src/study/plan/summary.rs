@@ -5,9 +5,11 @@ use crate::model::{Data, Inputs, Loss, Population, Problem, Source};
 use crate::potential::{InputRule, Projection};
 use std::sync::Arc;
 
-/// The relative error of a modest rule, and the standard errors to add if it is sampled.
-const MODEST_PRECISION: f64 = 1e-3;
-const STANDARD_ERRORS: f64 = 3.0;
+/// The error of a mean is this many standard errors, or times the change from a coarser rule.
+const SAFETY: f64 = 3.0;
+/// The nodes along each axis of a modest rule, in one direction and in two, and the draws of one in more.
+const MODEST_NODES: [usize; 2] = [512, 96];
+const MODEST_DRAWS: usize = 1 << 14;
 
 #[derive(Clone)]
 pub struct Summary {
@@ -29,17 +31,20 @@ impl Summary {
             }
             _ => None,
         };
-        let mean_square = |rule: InputRule, precision: f64| {
+        let mean_square = |rule: InputRule| {
             let squares: Vec<f64> = rule.samples.y.iter().map(|y| y * y).collect();
             let (energy, error) = (rule.mean(&squares), rule.standard_error(&squares));
-            (energy + rule.noise, precision * energy + STANDARD_ERRORS * error)
+            (energy + rule.noise, SAFETY * error)
         };
         let (energy, error) = match (population, &projection, &problem.data) {
             (Some(population), Some(projection), _) if population.gaussian_target().is_some() => {
                 (projection.energy(), projection.energy() * projection.error())
             }
-            (Some(population), ..) => mean_square(modest_rule(population), MODEST_PRECISION),
-            (None, _, Data::Finite(set)) => mean_square(InputRule::subset(&set.training, set.training.y.len()), 0.0),
+            (Some(population), ..) => {
+                let [(fine, error), (coarse, _)] = [1.0, 0.7].map(|share| mean_square(modest_rule(population, share)));
+                (fine, error + SAFETY * (fine - coarse).abs())
+            }
+            (None, _, Data::Finite(set)) => mean_square(InputRule::subset(&set.training, set.training.y.len())),
             (None, ..) => (0.0, 0.0),
         };
 
@@ -54,13 +59,13 @@ impl Summary {
     }
 }
 
-/// A rule that gives means of the label to a few digits.
-pub fn modest_rule(population: &Population) -> InputRule {
+/// A rule that gives means of the label to a few digits, with this `share` of its usual nodes.
+pub fn modest_rule(population: &Population, share: f64) -> InputRule {
+    let product = |nodes: usize| InputRule::quadrature(population, ((share * nodes as f64) as usize, 8.0), (1, 8.0));
     match (&population.source, population.space().relevant()) {
         (Source::Mixture(_), _) => InputRule::quadrature(population, (1, 8.0), (1, 8.0)),
-        (Source::Labelled(Inputs::Hypercube, _), 0..=14) | (_, 0..=2) => {
-            InputRule::quadrature(population, (64, 8.0), (1, 8.0))
-        }
-        _ => InputRule::sampled(population, 1 << 14, 0),
+        (Source::Labelled(Inputs::Hypercube, _), 0..=14) | (_, 0..=1) => product(MODEST_NODES[0]),
+        (_, 2) => product(MODEST_NODES[1]),
+        _ => InputRule::sampled(population, (share * MODEST_DRAWS as f64) as usize, 0),
     }
 }

@@ -85,7 +85,7 @@ impl<'a> Scheme<'a> {
             (_, Some(population)) | (Data::Population(population), _) => {
                 match Hermite::of(problem, summary, population) {
                     Some((target, teacher)) => Kind::Pairwise {
-                        target,
+                        target: target.beyond_oscillation(problem),
                         teacher,
                         space: population.space(),
                         dim: Some(population.dim.value() as usize),

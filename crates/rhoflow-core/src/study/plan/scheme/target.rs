@@ -51,6 +51,12 @@ impl Hermite {
         ))
     }
 
+    /// A neuron sin(ωg) has all its weight near the degree ω², and two degrees below that would agree on nothing at all.
+    pub fn beyond_oscillation(self, problem: &Problem) -> Self {
+        let bulk = (problem.activation.frequency() * problem.init.length()).powi(2).min(2048.0);
+        Self { first: self.first.max((bulk as usize).next_multiple_of(2)), ..self }
+    }
+
     /// If the neurons' own kernel `is_closed`, the degree serves the target alone, and a high one costs little.
     pub fn aim(&mut self, tolerance: f64, is_closed: bool) {
         let most = self.projection.degree_within(if is_closed { 768 } else { 64 }, 2e4);
