@@ -11,7 +11,7 @@ from ._convert import Path, as_setting
 from ._executor import Dispatch, check_executor
 from ._experiment import Experiment
 from ._native import InputError
-from ._progress import Progress, Watch, checked_threads
+from ._progress import Progress, Supervisor, checked_threads
 from ._results import Comparison, Result, ResultWarning, Run, Sizing, Sweep, result_of
 from ._signals import deferred_signals
 
@@ -119,9 +119,9 @@ def resume(
     """Goes on with a run or a sweep that was stopped or killed. A sweep may go on with another `executor`."""
     check_executor(executor)
     with deferred_signals(folder), closing(Progress(progress)) as bar:
-        watch = Watch(checked_threads(threads), bar.tick)
-        work = _native.Work.reopen(folder, watch)
-        result = _finish(work, executor, watch) if work else result_of(_native.Record.load(folder))
+        supervisor = Supervisor(checked_threads(threads), bar.tick)
+        work = _native.Work.reopen(folder, supervisor)
+        result = _finish(work, executor, supervisor) if work else result_of(_native.Record.load(folder))
     return _checked(result, stacklevel=3)
 
 
@@ -139,22 +139,22 @@ def _perform(
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}; settings go in `experiment.replace(...)`")
     with deferred_signals(options.get("out")), closing(Progress(options.get("progress"))) as bar:
-        watch = Watch(checked_threads(options.get("threads")), bar.tick)
+        supervisor = Supervisor(checked_threads(options.get("threads")), bar.tick)
         command = as_setting(command, "")
-        work = _native.Work(experiment._held, experiment._columns, command, design, options.get("out"), watch)
-        result = _finish(work, executor, watch)
+        work = _native.Work(experiment._held, experiment._columns, command, design, options.get("out"), supervisor)
+        result = _finish(work, executor, supervisor)
     return _checked(result, stacklevel=4)
 
 
-def _finish(work: _native.Work, executor: Executor | None, watch: Watch) -> Result:
+def _finish(work: _native.Work, executor: Executor | None, supervisor: Supervisor) -> Result:
     """Whatever is raised once there is a result carries that result."""
     with closing(work):
         if executor is None or not work.is_sweep():
-            record, raised = work.run(watch)
+            record, raised = work.run(supervisor)
         else:
             failure = None
             try:
-                Dispatch(work, executor, watch).run()
+                Dispatch(work, executor, supervisor).run()
             except BaseException as error:  # noqa: BLE001 - it is raised below
                 failure = error
             record, raised = work.reduce()

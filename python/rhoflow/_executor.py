@@ -18,7 +18,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, TypeAlias
 
 from . import _native
-from ._progress import Watch
+from ._progress import Supervisor
 
 # A task, and the keys of its blobs.
 Task: TypeAlias = tuple[bytes, list[int]]
@@ -65,7 +65,7 @@ def rhoflow_task(order: Order, task: Task, sent: dict[str, bytes]) -> bytes | li
         if order.name in _ended:
             raise CancelledError
 
-    return held.run(body, Watch(order.threads, stop_if_unwanted))
+    return held.run(body, Supervisor(order.threads, stop_if_unwanted))
 
 
 def check_executor(executor: object) -> None:
@@ -79,9 +79,9 @@ def check_executor(executor: object) -> None:
 class Dispatch:
     """Submits the tasks, and gives their answers to the sweep as they arrive."""
 
-    def __init__(self, work: _native.Work, executor: Executor, watch: Watch) -> None:
-        self._work, self._executor, self._watch = work, executor, watch
-        self._order = Order(uuid.uuid4().hex, _native.VERSION, watch.threads or 1)
+    def __init__(self, work: _native.Work, executor: Executor, supervisor: Supervisor) -> None:
+        self._work, self._executor, self._supervisor = work, executor, supervisor
+        self._order = Order(uuid.uuid4().hex, _native.VERSION, supervisor.threads or 1)
         self._submitted: dict[Future[Any], tuple[Task, list[Want]]] = {}
         self._done: SimpleQueue[Future[Any]] = SimpleQueue()
         self._on_the_way: set[Want] = set()
@@ -90,7 +90,7 @@ class Dispatch:
 
     def run(self) -> None:
         try:
-            while tasks := self._work.ready(self._watch):
+            while tasks := self._work.ready(self._supervisor):
                 self._map(tasks)
         finally:
             _ended.add(self._order.name)
@@ -103,7 +103,7 @@ class Dispatch:
         while answered < len(tasks):
             while waiting and waiting[0][0] <= time.monotonic() and len(self._submitted) < MOST_SUBMITTED:
                 self._submit(waiting.popleft()[1], [])
-            self._watch.tick(f"{len(tasks)} tasks", answered / len(tasks), ())
+            self._supervisor.tick(f"{len(tasks)} tasks", answered / len(tasks), ())
             with suppress(Empty):
                 future = self._done.get(timeout=0.05)
                 task, carried = self._submitted.pop(future)

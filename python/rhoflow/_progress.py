@@ -17,7 +17,7 @@ CELLS = 30
 MOST_THREADS = 1024
 
 
-class Watch(NamedTuple):
+class Supervisor(NamedTuple):
     """How native work runs. It calls `tick(stage, done, messages)` often, and stops if that raises."""
 
     threads: int | None

@@ -3,7 +3,7 @@
 mod convert;
 mod experiment;
 mod record;
-mod watch;
+mod supervisor;
 mod work;
 
 #[pyo3::pymodule(name = "_native")]

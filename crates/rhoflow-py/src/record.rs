@@ -2,10 +2,10 @@
 
 use crate::convert::{InputError, OrRaise};
 use crate::experiment::Experiment;
-use crate::watch::Watch;
+use crate::supervisor::Supervisor;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayDyn, PyReadonlyArray2, ToPyArray};
 use pyo3::prelude::*;
-use rhoflow::{Folder, Ticket};
+use rhoflow::{Folder, JobManifest};
 use rhoflow_core::outcome::{Arrays, Snapshot};
 use std::path::PathBuf;
 
@@ -18,12 +18,12 @@ type Particles<'py> = (f64, Vec<String>, Bound<'py, PyArray2<f64>>, Vector<'py>)
 pub struct Record {
     pub record: rhoflow::Record,
     /// What its folder is claimed for, unless it is a part of another record.
-    pub ticket: Option<Ticket>,
+    pub manifest: Option<JobManifest>,
 }
 
 impl Record {
     fn alone(record: rhoflow::Record) -> Self {
-        Self { record, ticket: None }
+        Self { record, manifest: None }
     }
 
     /// Of a comparison, those of its network.
@@ -36,29 +36,29 @@ impl Record {
 impl Record {
     /// From what `__getnewargs__` gave.
     #[new]
-    fn new(record: &[u8], ticket: &str) -> PyResult<Self> {
+    fn new(record: &[u8], manifest: &str) -> PyResult<Self> {
         let record = rhoflow::Record::from_bytes(record).or_raise()?;
-        Ok(Self { record, ticket: serde_json::from_str(ticket).ok().flatten() })
+        Ok(Self { record, manifest: serde_json::from_str(manifest).ok().flatten() })
     }
 
     fn __getnewargs__(&self) -> (Vec<u8>, String) {
-        (self.record.to_bytes(), serde_json::to_string(&self.ticket).expect("every key is a string"))
+        (self.record.to_bytes(), serde_json::to_string(&self.manifest).expect("every key is a string"))
     }
 
     /// With the arrays of its experiment, so that it outlives the folder.
     #[staticmethod]
     fn load(py: Python, folder: PathBuf) -> PyResult<Self> {
-        Watch::default().finish(py, |_| {
+        Supervisor::default().finish(py, |_| {
             let mut record = rhoflow::Record::load(&folder).or_raise()?;
             record.settings = record.settings.with_arrays().unwrap_or(record.settings);
-            Ok(Self { record, ticket: Ticket::read(&folder) })
+            Ok(Self { record, manifest: JobManifest::read(&folder) })
         })
     }
 
     fn save(&self, py: Python, folder: PathBuf) -> PyResult<()> {
-        Watch::default().finish(py, |_| {
-            let ticket = self.ticket.clone().map_or_else(|| Ticket::of(&self.record), Ok).or_raise()?;
-            if Folder::claim(&folder, ticket).and_then(|folder| folder.save(&self.record)).or_raise()? {
+        Supervisor::default().finish(py, |_| {
+            let manifest = self.manifest.clone().map_or_else(|| JobManifest::of(&self.record), Ok).or_raise()?;
+            if Folder::claim(&folder, manifest).and_then(|folder| folder.save(&self.record)).or_raise()? {
                 return Ok(());
             }
             let message = "holds a run of this job that got further, and is left as it is";
@@ -92,7 +92,7 @@ impl Record {
 
     /// The first figure of the report, in SVG.
     fn figure(&self, py: Python) -> PyResult<Option<Vec<u8>>> {
-        Watch::default().finish(py, |_| Ok(self.record.first_figure()))
+        Supervisor::default().finish(py, |_| Ok(self.record.first_figure()))
     }
 
     /// The columns of `curves.csv`.
@@ -126,12 +126,14 @@ impl Record {
 
     fn predict<'py>(&self, py: Python<'py>, x: PyReadonlyArray2<f64>) -> PyResult<Vector<'py>> {
         let x = x.as_array().to_owned();
-        let prediction = Watch::default().finish(py, |board| self.record.predict(x.view(), board).or_raise())?;
+        let prediction =
+            Supervisor::default().finish(py, |monitor| self.record.predict(x.view(), monitor).or_raise())?;
         Ok(prediction.values.into_pyarray(py))
     }
 
     fn predict_file<'py>(&self, py: Python<'py>, path: PathBuf) -> PyResult<Vector<'py>> {
-        let prediction = Watch::default().finish(py, |board| self.record.predict_file(&path, board).or_raise())?;
+        let prediction =
+            Supervisor::default().finish(py, |monitor| self.record.predict_file(&path, monitor).or_raise())?;
         Ok(prediction.values.into_pyarray(py))
     }
 }

@@ -3,23 +3,23 @@
 use crate::convert::{OrRaise, arguments};
 use crate::experiment::Experiment;
 use crate::record::Record;
-use crate::watch::Watch;
+use crate::supervisor::Supervisor;
 use pyo3::exceptions::{PyBaseException, PyRuntimeError};
 use pyo3::prelude::*;
 use rhoflow::sweep::{self, Answer, BlobKey, Sweep, Task};
-use rhoflow::{Folder, Reopened, Ticket};
+use rhoflow::{Folder, JobManifest, Reopened};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// A record, with any exception that stopped the work or its saving.
-type Ending = (Record, Option<Py<PyBaseException>>);
+type RecordAndError = (Record, Option<Py<PyBaseException>>);
 
 /// It holds the lock on its folder until it is closed.
 #[pyclass(module = "rhoflow._native")]
 pub struct Work {
     work: Option<rhoflow::Work>,
     folder: Option<Folder>,
-    ticket: Ticket,
+    manifest: JobManifest,
     /// The names of the columns of `data.x`, if it was a frame.
     columns: Option<Vec<String>>,
 }
@@ -34,15 +34,17 @@ impl Work {
         Ok((sweep, self.folder.as_ref()))
     }
 
-    fn end(&self, py: Python, mut record: rhoflow::Record, stopped: Option<PyErr>) -> PyResult<Ending> {
+    fn end(&self, py: Python, mut record: rhoflow::Record, stopped: Option<PyErr>) -> PyResult<RecordAndError> {
         if let Some((encoding, columns)) = record.encoding.as_mut().zip(self.columns.as_ref()) {
             encoding.name_inputs(columns);
         }
         let save = |folder: &Folder| {
-            Watch::default().finish(py, |_| folder.save(&record).and_then(|_| folder.check_in_place()).or_raise()).err()
+            Supervisor::default()
+                .finish(py, |_| folder.save(&record).and_then(|_| folder.check_in_place()).or_raise())
+                .err()
         };
         let raised = self.folder.as_ref().and_then(save).or(stopped);
-        Ok((Record { record, ticket: Some(self.ticket.clone()) }, raised.map(|error| error.into_value(py))))
+        Ok((Record { record, manifest: Some(self.manifest.clone()) }, raised.map(|error| error.into_value(py))))
     }
 }
 
@@ -57,22 +59,24 @@ impl Work {
         command: &Bound<PyAny>,
         design: Option<&Bound<PyAny>>,
         out: Option<PathBuf>,
-        watch: Watch,
+        supervisor: Supervisor,
     ) -> PyResult<Self> {
         let (command, design) = (arguments(command)?, design.map(arguments).transpose()?);
-        watch.finish(py, |board| {
-            let work = rhoflow::Work::new(&experiment.0, command, design, board).or_raise()?;
+        supervisor.finish(py, |monitor| {
+            let work = rhoflow::Work::new(&experiment.0, command, design, monitor).or_raise()?;
             let folder = out.map(|path| Folder::claim(&path, &work)).transpose().or_raise()?;
-            Ok(Self { ticket: (&work).into(), work: Some(work), folder, columns })
+            Ok(Self { manifest: (&work).into(), work: Some(work), folder, columns })
         })
     }
 
     /// The unfinished work of a folder, or `None` if it has come to its end.
     #[staticmethod]
-    fn reopen(py: Python, path: PathBuf, watch: Watch) -> PyResult<Option<Self>> {
-        watch.finish(py, |board| {
-            let Reopened::Unfinished(folder, work) = Folder::reopen(&path, board).or_raise()? else { return Ok(None) };
-            Ok(Some(Self { ticket: (&work).into(), work: Some(work), folder: Some(*folder), columns: None }))
+    fn reopen(py: Python, path: PathBuf, supervisor: Supervisor) -> PyResult<Option<Self>> {
+        supervisor.finish(py, |monitor| {
+            let Reopened::Unfinished(folder, work) = Folder::reopen(&path, monitor).or_raise()? else {
+                return Ok(None);
+            };
+            Ok(Some(Self { manifest: (&work).into(), work: Some(work), folder: Some(*folder), columns: None }))
         })
     }
 
@@ -81,18 +85,18 @@ impl Work {
     }
 
     /// Does what is left on this machine, and saves the record.
-    fn run(&mut self, py: Python, watch: Watch) -> PyResult<Ending> {
+    fn run(&mut self, py: Python, supervisor: Supervisor) -> PyResult<RecordAndError> {
         let work = self.work.take().ok_or_else(ended)?;
-        match watch.run(py, |board| work.run(self.folder.as_ref(), board))? {
+        match supervisor.run(py, |monitor| work.run(self.folder.as_ref(), monitor))? {
             (Err(_), Some(stopped)) => Err(stopped),
             (record, stopped) => self.end(py, record.or_raise()?, stopped),
         }
     }
 
     /// The tasks that can start now, each with the blobs that it needs.
-    fn ready(&mut self, py: Python, watch: Watch) -> PyResult<Vec<(Vec<u8>, Vec<BlobKey>)>> {
+    fn ready(&mut self, py: Python, supervisor: Supervisor) -> PyResult<Vec<(Vec<u8>, Vec<BlobKey>)>> {
         let (sweep, folder) = self.sweep()?;
-        let tasks = watch.finish(py, |board| sweep.ready(folder, board).or_raise())?;
+        let tasks = supervisor.finish(py, |monitor| sweep.ready(folder, monitor).or_raise())?;
         Ok(tasks.iter().map(|task| (task.to_bytes(), task.needs().collect())).collect())
     }
 
@@ -107,9 +111,9 @@ impl Work {
     }
 
     /// Makes the record of the answers so far, and saves it.
-    fn reduce(&mut self, py: Python) -> PyResult<Ending> {
+    fn reduce(&mut self, py: Python) -> PyResult<RecordAndError> {
         let Some(rhoflow::Work::Sweep(sweep)) = self.work.take() else { return Err(ended()) };
-        let (record, stopped) = Watch::default().run(py, |_| sweep.record())?;
+        let (record, stopped) = Supervisor::default().run(py, |_| sweep.record())?;
         self.end(py, record, stopped)
     }
 
@@ -144,10 +148,10 @@ impl Blobs {
     }
 
     /// The answer to a task.
-    fn run(&self, py: Python, task: &[u8], watch: Watch) -> PyResult<Vec<u8>> {
-        watch.finish(py, |board| {
+    fn run(&self, py: Python, task: &[u8], supervisor: Supervisor) -> PyResult<Vec<u8>> {
+        supervisor.finish(py, |monitor| {
             let held = self.held().clone();
-            Task::from_bytes(task).and_then(|task| task.run(&held, board)).map(|answer| answer.to_bytes()).or_raise()
+            Task::from_bytes(task).and_then(|task| task.run(&held, monitor)).map(|answer| answer.to_bytes()).or_raise()
         })
     }
 }

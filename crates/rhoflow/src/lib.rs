@@ -26,7 +26,7 @@ mod work;
 pub use dataset::{Class, Encoding, Variable};
 pub use error::{Complaint, Error};
 pub use experiment::Experiment;
-pub use folder::{Folder, Reopened, Ticket};
+pub use folder::{Folder, JobManifest, Reopened};
 pub use job::{Command, Job};
 pub use predict::{Classes, Prediction};
 pub use record::{Outcome, Record};

@@ -1,6 +1,6 @@
 //! Whatever a folder can hold: one job, or a sweep of them.
 
-use crate::folder::Ticket;
+use crate::folder::JobManifest;
 use crate::sweep::{Design, Sweep};
 use crate::{Command, Error, Experiment, Folder, Job, Record};
 use rhoflow_core::Monitor;
@@ -41,7 +41,7 @@ impl Work {
     }
 }
 
-impl From<&Work> for Ticket {
+impl From<&Work> for JobManifest {
     fn from(work: &Work) -> Self {
         match work {
             Work::Job(job) => (&**job).into(),

@@ -12,7 +12,7 @@ const BELOW: f64 = 46.0;
 const BETWEEN: f64 = 16.0;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Layout {
+pub struct PanelGrid {
     pub columns: usize,
     /// The width and height of each panel's frame.
     pub frame: [f64; 2],
@@ -20,7 +20,7 @@ pub struct Layout {
     pub shared: bool,
 }
 
-impl Layout {
+impl PanelGrid {
     /// Panels with their own axes. Two of them fill the width of a page.
     pub fn separate(count: usize) -> Self {
         Self { columns: count.clamp(1, 2), frame: [380.0, 240.0], shared: false }
@@ -32,13 +32,13 @@ pub struct Figure {
     /// A file stem, distinct among the figures of a page.
     pub name: String,
     pub(crate) caption: Label,
-    pub(crate) layout: Layout,
+    pub(crate) grid: PanelGrid,
     pub(crate) panels: Vec<Panel>,
 }
 
 impl Figure {
-    pub(crate) fn new(name: &str, caption: impl Into<Label>, layout: Layout, panels: Vec<Panel>) -> Option<Self> {
-        (!panels.is_empty()).then(|| Self { name: name.into(), caption: caption.into(), layout, panels })
+    pub(crate) fn new(name: &str, caption: impl Into<Label>, grid: PanelGrid, panels: Vec<Panel>) -> Option<Self> {
+        (!panels.is_empty()).then(|| Self { name: name.into(), caption: caption.into(), grid, panels })
     }
 
     /// A figure of those `panels` that have a line to show, if any has.
@@ -48,12 +48,12 @@ impl Figure {
         panels: impl IntoIterator<Item = Panel>,
     ) -> Option<Self> {
         let panels: Vec<_> = panels.into_iter().filter(Panel::has_lines).collect();
-        Self::new(name, caption, Layout::separate(panels.len()), panels)
+        Self::new(name, caption, PanelGrid::separate(panels.len()), panels)
     }
 
     /// The `<svg>` element, which begins with `head`.
     pub(crate) fn svg(&self, head: &str) -> String {
-        let Layout { columns, frame: [frame_width, frame_height], shared } = self.layout;
+        let PanelGrid { columns, frame: [frame_width, frame_height], shared } = self.grid;
         let rows: Vec<_> = self.panels.chunks(columns).map(|row| (row, self.frames(row))).collect();
         let frames = || rows.iter().flat_map(|(_, frames)| frames);
         let gutter = frames().map(Frame::gutter).fold(0.0, f64::max);
@@ -77,8 +77,8 @@ impl Figure {
 
     fn frames<'a>(&self, row: &'a [Panel]) -> Vec<Frame<'a>> {
         let extents: Vec<_> = row.iter().map(Panel::extent).collect();
-        let common = extents.iter().flatten().copied().reduce(hull).filter(|_| self.layout.shared);
-        row.iter().zip(extents).map(|(panel, extent)| panel.frame(common.or(extent), self.layout.frame)).collect()
+        let common = extents.iter().flatten().copied().reduce(hull).filter(|_| self.grid.shared);
+        row.iter().zip(extents).map(|(panel, extent)| panel.frame(common.or(extent), self.grid.frame)).collect()
     }
 
     /// The legend, in lines between `left` and `right`, and its height. It stands above the panels, clear of all data.

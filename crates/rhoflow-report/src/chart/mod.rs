@@ -12,7 +12,7 @@ mod panel;
 pub(crate) use axis::Axis;
 pub use export::{Format, RenderError};
 pub use figure::Figure;
-pub(crate) use figure::Layout;
+pub(crate) use figure::PanelGrid;
 pub(crate) use font::font_faces;
 pub(crate) use label::{Label, escape};
 pub(crate) use mark::{Mark, Pen, Point, Shape};

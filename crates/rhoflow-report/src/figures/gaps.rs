@@ -1,7 +1,7 @@
 //! How far the network is from the limit, and why.
 
 use super::finite_peak;
-use crate::chart::{Axis, Figure, Layout, Mark, Panel, Pen, colour};
+use crate::chart::{Axis, Figure, Mark, Panel, PanelGrid, Pen, colour};
 use rhoflow_core::outcome::{Comparison, Curve, Terms};
 
 pub fn figures(comparison: &Comparison, time: &Axis) -> Vec<Figure> {
@@ -86,5 +86,5 @@ fn terms(comparison: &Comparison, terms: &Terms, time: &Axis) -> Option<Figure> 
         if escapes { " Here it grows beyond the top of the axes." } else { "" }
     );
     let figure = Figure::of_lines("terms", caption, panels)?;
-    Some(Figure { layout: Layout { frame: [420.0, 300.0], shared: true, ..figure.layout }, ..figure })
+    Some(Figure { grid: PanelGrid { frame: [420.0, 300.0], shared: true, ..figure.grid }, ..figure })
 }

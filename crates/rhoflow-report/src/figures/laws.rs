@@ -1,7 +1,7 @@
 //! A sweep: its power laws on log axes, and its risk curves.
 
 use super::{Section, axis_of_times};
-use crate::chart::{Axis, Figure, Label, Layout, Mark, Panel, Pen, Shape, colour};
+use crate::chart::{Axis, Figure, Label, Mark, Panel, PanelGrid, Pen, Shape, colour};
 use crate::study::{Fit, Sweep};
 
 /// The most curves in a panel, and the most panels in a figure.
@@ -38,10 +38,10 @@ fn laws(fits: &[Fit], name: &str, at: Option<f64>) -> Option<Figure> {
         ". A solid line is the fitted power law, and dots that level off have none. A dashed line has the theory’s \
          slope, which holds where this key is the main cause.",
     );
-    let layout = Layout { columns: panels.len().min(if panels.len() == 4 { 2 } else { 3 }), ..Layout::separate(1) };
-    let layout = if layout.columns == 3 { Layout { frame: [235.0, 200.0], ..layout } } else { layout };
+    let grid = PanelGrid { columns: panels.len().min(if panels.len() == 4 { 2 } else { 3 }), ..PanelGrid::separate(1) };
+    let grid = if grid.columns == 3 { PanelGrid { frame: [235.0, 200.0], ..grid } } else { grid };
     let key = fits[0].key.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
-    Figure::new(&format!("{name}-by-{key}"), caption, layout, panels)
+    Figure::new(&format!("{name}-by-{key}"), caption, grid, panels)
 }
 
 fn panel(fits: &[Fit], others: &[&str]) -> Panel {

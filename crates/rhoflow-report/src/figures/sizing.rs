@@ -66,5 +66,5 @@ fn trials(sizing: &Sizing) -> Option<Figure> {
     let caption = Label::from("Every run that was made. The answer costs ").then(Label::number(answer)).then(".");
     let caption = if answer.is_nan() { "Every run that was made.".into() } else { caption };
     let panels = Vec::from_iter((!sizing.trials.is_empty()).then(|| Panel::new(x, y, marks)));
-    Figure::new("trials", caption, crate::chart::Layout::separate(1), panels)
+    Figure::new("trials", caption, crate::chart::PanelGrid::separate(1), panels)
 }

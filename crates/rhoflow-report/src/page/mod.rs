@@ -97,7 +97,7 @@ fn sections(sections: &[Section]) -> String {
 }
 
 fn captioned(figure: &Figure) -> String {
-    let class = if figure.layout.columns > 1 { " class=\"wide\"" } else { "" };
+    let class = if figure.grid.columns > 1 { " class=\"wide\"" } else { "" };
     let (name, caption) = (&figure.name, figure.caption.html());
     format!("<figure id=\"{name}\"{class}>{}<figcaption>{caption}</figcaption></figure>\n", figure.svg(""))
 }

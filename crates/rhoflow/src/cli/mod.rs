@@ -130,7 +130,7 @@ fn experiment(options: &RunOptions) -> Result<Experiment, Error> {
 /// Saves the record and returns its folder. If that fails, the work is kept in the temporary directory.
 fn save(folder: &Folder, record: &Record) -> Result<PathBuf, Error> {
     let rescue = |_: &Error| {
-        if let Ok(spare) = Folder::fresh(&std::env::temp_dir(), folder.ticket().clone())
+        if let Ok(spare) = Folder::fresh(&std::env::temp_dir(), folder.manifest().clone())
             && spare.save(record).is_ok()
         {
             tell(&format!("the run is kept in {} instead", spare.path().display()));

@@ -2,7 +2,7 @@
 
 use super::lease::Lease;
 use super::mark::Mark;
-use super::{TICKET, Ticket, directory, store};
+use super::{JobManifest, MANIFEST, directory, store};
 use crate::Error;
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -27,60 +27,60 @@ struct Traces {
 
 impl Claim {
     /// Takes a folder that is new, is empty, or holds this same work.
-    pub fn new(path: &Path, ticket: &Ticket) -> Result<Self, Error> {
-        Self::inside(Vec::new(), path, ticket)
+    pub fn new(path: &Path, manifest: &JobManifest) -> Result<Self, Error> {
+        Self::inside(Vec::new(), path, manifest)
     }
 
     /// Takes the first free folder `STEM-1`, `STEM-2`, … under `parent`.
-    pub fn fresh(parent: &Path, stem: &str, ticket: &Ticket) -> Result<Self, Error> {
+    pub fn fresh(parent: &Path, stem: &str, manifest: &JobManifest) -> Result<Self, Error> {
         let made = make(parent).map_err(Error::writing(parent))?;
         let path = make_numbered(parent, stem)?;
-        Self::inside([vec![path.clone()], made].concat(), &path, ticket)
+        Self::inside([vec![path.clone()], made].concat(), &path, manifest)
     }
 
     /// Takes a folder again, for whatever it was claimed for.
-    pub fn again(path: &Path) -> Result<(Self, Ticket), Error> {
+    pub fn again(path: &Path) -> Result<(Self, JobManifest), Error> {
         let no_run = || {
             let remedy = "give the folder that a run wrote; if that was killed as it began, repeat its command";
             Error::input(format!("{} holds no run to resume", path.display()), remedy)
         };
         let mut lease = Lease::take(path, false)?.ok_or_else(no_run)?;
-        let found = lease.read_ticket().map_err(Error::writing(path))?;
-        let ticket = if found.is_empty() { Err(no_run()) } else { Ticket::parse(&found, path) }?;
+        let found = lease.read_manifest().map_err(Error::writing(path))?;
+        let manifest = if found.is_empty() { Err(no_run()) } else { JobManifest::parse(&found, path) }?;
         store::remove_partial_files(&lease.directory);
-        Ok((Self { lease, fingerprint: ticket.fingerprint(), traces: None }, ticket))
+        Ok((Self { lease, fingerprint: manifest.fingerprint(), traces: None }, manifest))
     }
 
     /// `made` are the folders that were made for it already.
-    fn inside(mut made: Vec<PathBuf>, path: &Path, ticket: &Ticket) -> Result<Self, Error> {
+    fn inside(mut made: Vec<PathBuf>, path: &Path, manifest: &JobManifest) -> Result<Self, Error> {
         let occupied =
             |reason: &str| Error::input(format!("{} {reason}, and is left as it is", path.display()), ELSEWHERE);
         if path.ancestors().any(|ancestor| ancestor.exists() && !ancestor.is_dir()) {
             return Err(occupied("is a file, or lies under one"));
         }
         made.extend(make(path).map_err(Error::writing(path))?);
-        let holds_more = || holds_other_than(path, &[TICKET]).map_err(Error::writing(path));
+        let holds_more = || holds_other_than(path, &[MANIFEST]).map_err(Error::writing(path));
         let mut lease = Lease::take(path, !holds_more()?)?.ok_or_else(|| occupied("already holds other files"))?;
-        let (found, others) = (lease.read_ticket().map_err(Error::writing(path))?, holds_more()?);
-        let earlier = match Ticket::parse(&found, path) {
-            Ok(found) if found.is_for_the_work_of(ticket) => Some(found),
+        let (found, others) = (lease.read_manifest().map_err(Error::writing(path))?, holds_more()?);
+        let earlier = match JobManifest::parse(&found, path) {
+            Ok(found) if found.is_for_the_work_of(manifest) => Some(found),
             // An earlier job that was killed before it saved anything has nothing to lose.
             Ok(_) if !others => None,
             Err(_) if !others && found.is_empty() => None,
-            Ok(found) if found.differs_only_in_inputs(ticket) => {
+            Ok(found) if found.differs_only_in_inputs(manifest) => {
                 return Err(occupied("already holds a different run, whose data has changed since"));
             }
             Ok(_) => return Err(occupied("already holds a different run")),
             Err(_) => return Err(occupied("already holds other files")),
         };
-        let files = ticket.experiment.files().map(|(name, _)| name).chain([TICKET]).collect();
+        let files = manifest.experiment.files().map(|(name, _)| name).chain([MANIFEST]).collect();
         let traces = earlier.is_none().then_some(Traces { files, folders: made });
-        let mut claim = Self { lease, fingerprint: earlier.as_ref().unwrap_or(ticket).fingerprint(), traces };
+        let mut claim = Self { lease, fingerprint: earlier.as_ref().unwrap_or(manifest).fingerprint(), traces };
         if earlier.is_none() {
-            claim.lease.write_ticket(ticket).map_err(Error::writing(&path.join(TICKET)))?;
+            claim.lease.write_manifest(manifest).map_err(Error::writing(&path.join(MANIFEST)))?;
         }
         store::remove_partial_files(&claim.lease.directory);
-        store::write_inputs(&ticket.experiment, &claim.lease.directory).map(|()| claim)
+        store::write_inputs(&manifest.experiment, &claim.lease.directory).map(|()| claim)
     }
 
     /// From now on the folder stays, so that its work can be resumed even if nothing could be saved.

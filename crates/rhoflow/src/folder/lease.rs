@@ -2,7 +2,7 @@
 
 use super::directory::Directory;
 use super::mark::Mark;
-use super::{TICKET, Ticket, store};
+use super::{JobManifest, MANIFEST, store};
 use crate::Error;
 use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind, Read, Seek, Write};
@@ -16,14 +16,14 @@ const LONGEST_PAUSE_MS: u32 = 23;
 pub struct Lease {
     pub directory: Directory,
     /// `job.json`, locked if the file system can.
-    ticket: File,
+    manifest: File,
     mark: Mark,
 }
 
 impl Lease {
-    /// `None` if there is no ticket, and none may be created.
+    /// `None` if there is no manifest, and none may be created.
     pub fn take(path: &Path, create: bool) -> Result<Option<Self>, Error> {
-        let ticket = match File::options().read(true).write(true).create(create).open(path.join(TICKET)) {
+        let manifest = match File::options().read(true).write(true).create(create).open(path.join(MANIFEST)) {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
             opened => opened.map_err(Error::writing(path))?,
         };
@@ -31,13 +31,13 @@ impl Lease {
         let in_use = |remedy: &str| {
             Error::input(format!("{} is in use by another process, and is left as it is", path.display()), remedy)
         };
-        let is_locked = match ticket.try_lock() {
+        let is_locked = match manifest.try_lock() {
             Err(TryLockError::WouldBlock) => {
                 return Err(in_use("wait for that process to end, or choose another folder"));
             }
             locked => locked.is_ok(),
         };
-        let lease = Self { directory, ticket, mark: Mark::new(is_locked) };
+        let lease = Self { directory, manifest, mark: Mark::new(is_locked) };
         let Some(rival) = lease.contend().map_err(Error::writing(path))? else { return Ok(Some(lease)) };
         let (Mark { process, host, .. }, file) = (&rival, path.join(rival.to_string()));
         Err(in_use(&format!("wait for process {process} on {host} to end; if it has, remove {}", file.display())))
@@ -71,30 +71,30 @@ impl Lease {
 
     /// Not once the folder has been removed or emptied, or another process has taken it for abandoned.
     pub fn is_valid(&self) -> bool {
-        self.directory.holds(&self.mark.to_string()) && self.directory.holds(TICKET)
+        self.directory.holds(&self.mark.to_string()) && self.directory.holds(MANIFEST)
     }
 
     /// Through the locked file, since some systems' locks bar any other.
-    pub fn read_ticket(&mut self) -> io::Result<Vec<u8>> {
+    pub fn read_manifest(&mut self) -> io::Result<Vec<u8>> {
         let mut found = Vec::new();
-        self.ticket.read_to_end(&mut found).map(|_| found)
+        self.manifest.read_to_end(&mut found).map(|_| found)
     }
 
     /// In place, because the lock is on the open file.
-    pub fn write_ticket(&mut self, ticket: &Ticket) -> io::Result<()> {
-        self.ticket.set_len(0)?;
-        self.ticket.rewind()?;
-        self.ticket.write_all((serde_json::to_string(ticket)? + "\n").as_bytes())
+    pub fn write_manifest(&mut self, manifest: &JobManifest) -> io::Result<()> {
+        self.manifest.set_len(0)?;
+        self.manifest.rewind()?;
+        self.manifest.write_all((serde_json::to_string(manifest)? + "\n").as_bytes())
     }
 
-    pub fn sync_ticket(&self) -> io::Result<()> {
-        store::sync(&self.ticket)
+    pub fn sync_manifest(&self) -> io::Result<()> {
+        store::sync(&self.manifest)
     }
 
     pub fn release(&self) {
         let _ = self.directory.remove(&self.mark.to_string());
         // Closing the file is not enough: a process that was forked meanwhile has it open too.
-        let _ = self.ticket.unlock();
+        let _ = self.manifest.unlock();
     }
 }
 

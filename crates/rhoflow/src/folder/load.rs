@@ -1,7 +1,7 @@
 //! Reads a folder back.
 
 use super::parts::{self, DENSITY, LAW, SNAPSHOTS, WEIGHTS};
-use super::{ENCODING, RESULT, SETTINGS, Ticket};
+use super::{ENCODING, JobManifest, RESULT, SETTINGS};
 use crate::arrays::{Arrays, Flaw};
 use crate::record::check_stamp;
 use crate::{Error, Experiment, Outcome, Record};
@@ -34,7 +34,7 @@ impl Record {
         let path = folder.join(ENCODING);
         let encoding = fs::read(&path).ok().map(|bytes| serde_json::from_slice(&bytes));
         let encoding = encoding.transpose().map_err(|error| damaged(&path, error))?;
-        let name = Ticket::read(folder).map_or_else(|| settings.name().to_owned(), |ticket| ticket.name);
+        let name = JobManifest::read(folder).map_or_else(|| settings.name().to_owned(), |manifest| manifest.name);
         Ok(Self { name, settings, outcome, encoding })
     }
 }

@@ -5,15 +5,15 @@ mod curves;
 mod directory;
 mod lease;
 mod load;
+mod manifest;
 mod mark;
 mod parts;
 mod progress;
 mod store;
-mod ticket;
 
 pub(crate) use claim::make_numbered;
 pub(crate) use load::damaged;
-pub use ticket::Ticket;
+pub use manifest::JobManifest;
 
 use crate::{Error, Outcome, Record, Work};
 use claim::Claim;
@@ -23,7 +23,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
-const TICKET: &str = "job.json";
+const MANIFEST: &str = "job.json";
 const ENCODING: &str = "data.json";
 const RESULT: &str = "result.json";
 const SETTINGS: &str = "experiment.toml";
@@ -34,7 +34,7 @@ pub(crate) const TASKS: &str = "tasks";
 /// A folder that one job or sweep may write to. If it is renamed the work follows it, and if it is removed the work
 /// moves to a new one.
 pub struct Folder {
-    ticket: Ticket,
+    manifest: JobManifest,
     /// Where it was at first, as an absolute path.
     origin: PathBuf,
     home: Mutex<Home>,
@@ -54,15 +54,15 @@ pub enum Reopened {
 
 impl Folder {
     /// Takes a folder that is new, is empty, or holds this same work.
-    pub fn claim(path: &Path, work: impl Into<Ticket>) -> Result<Self, Error> {
-        let ticket = work.into();
-        Ok(Self::new(Claim::new(path, &ticket)?, ticket))
+    pub fn claim(path: &Path, work: impl Into<JobManifest>) -> Result<Self, Error> {
+        let manifest = work.into();
+        Ok(Self::new(Claim::new(path, &manifest)?, manifest))
     }
 
     /// Takes the first free folder `NAME-COMMAND-1`, `NAME-COMMAND-2`, … under `parent`.
-    pub fn fresh(parent: &Path, work: impl Into<Ticket>) -> Result<Self, Error> {
-        let ticket = work.into();
-        Ok(Self::new(Claim::fresh(parent, &format!("{}-{}", ticket.name, ticket.kind()), &ticket)?, ticket))
+    pub fn fresh(parent: &Path, work: impl Into<JobManifest>) -> Result<Self, Error> {
+        let manifest = work.into();
+        Ok(Self::new(Claim::fresh(parent, &format!("{}-{}", manifest.name, manifest.kind()), &manifest)?, manifest))
     }
 
     /// Finished work needs no right to write. Unfinished work is refused if its data has changed since.
@@ -80,16 +80,16 @@ impl Folder {
             }
             return Ok(Reopened::Finished(record.into()));
         }
-        let (claim, mut ticket) = claimed?;
-        let work = ticket.work(path, monitor)?;
-        ticket.experiment = Ticket::from(&work).experiment;
-        Ok(Reopened::Unfinished(Self::new(claim, ticket).into(), work))
+        let (claim, mut manifest) = claimed?;
+        let work = manifest.work(path, monitor)?;
+        manifest.experiment = JobManifest::from(&work).experiment;
+        Ok(Reopened::Unfinished(Self::new(claim, manifest).into(), work))
     }
 
-    fn new(claim: Claim, ticket: Ticket) -> Self {
+    fn new(claim: Claim, manifest: JobManifest) -> Self {
         let path = claim.lease.directory.path();
         let origin = path.canonicalize().unwrap_or(path);
-        Self { ticket, origin, home: Mutex::new(Home { claim, is_refuge: false }) }
+        Self { manifest, origin, home: Mutex::new(Home { claim, is_refuge: false }) }
     }
 
     /// Where it is now.
@@ -103,12 +103,12 @@ impl Folder {
         self.path()
     }
 
-    pub fn ticket(&self) -> &Ticket {
-        &self.ticket
+    pub fn manifest(&self) -> &JobManifest {
+        &self.manifest
     }
 
     pub(crate) fn name(&self) -> &str {
-        &self.ticket.name
+        &self.manifest.name
     }
 
     /// Writes the record, unless it was interrupted and the folder holds more of the same job. Says whether it did.
@@ -160,7 +160,7 @@ impl Folder {
     /// A new folder as near to the first as can be. The old name may be another run's by now.
     fn refuge(&self) -> Result<Claim, Error> {
         let stem = format!("{}-rescued", self.origin.file_name().unwrap_or_default().display());
-        let under = |parent: &Path| Claim::fresh(parent, &stem, &self.ticket);
+        let under = |parent: &Path| Claim::fresh(parent, &stem, &self.manifest);
         let nearest = self.origin.ancestors().skip(1).find(|parent| parent.is_dir());
         nearest.and_then(|parent| under(parent).ok()).map_or_else(|| under(&std::env::temp_dir()), Ok)
     }

@@ -26,7 +26,7 @@ impl Folder {
             let missing =
                 name.split_once('/').map(|(parent, _)| parent).filter(|parent| !lease.directory.holds(parent));
             let ready =
-                missing.map_or(Ok(()), |parent| lease.directory.make(parent)).and_then(|()| lease.sync_ticket());
+                missing.map_or(Ok(()), |parent| lease.directory.make(parent)).and_then(|()| lease.sync_manifest());
             ready.map_err(|error| Error::writing(&lease.directory.path().join(name))(error))?;
             store::write_bytes(&lease.directory, name, seal(&(fingerprint, value)))
         })

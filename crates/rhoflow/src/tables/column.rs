@@ -1,7 +1,7 @@
 //! A column's name, and those of its cells that are not numbers.
 
 use super::cell;
-use super::layout::COMMENT_MARKS;
+use super::text_format::COMMENT_MARKS;
 use crate::arrays::Flaw;
 use serde::{Deserialize, Serialize};
 

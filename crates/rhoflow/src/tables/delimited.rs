@@ -1,33 +1,33 @@
 //! Reads CSV and TSV in one pass, straight into numbers.
 
-use super::layout::Layout;
+use super::text_format::TextFormat;
 use super::{Column, Naming, Table, cell};
 use crate::arrays::{Flaw, fits, flaw, unopened};
 use csv::ByteRecord;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use std::io::{BufRead, BufReader, Read};
 
-/// The layout is told from this many lines, or this many bytes if they are fewer.
+/// The format is told from this many lines, or this many bytes if they are fewer.
 const HEAD: (usize, u64) = (200, 2_000_000);
 
 /// `size` is at most the length of the text, which may be compressed.
 pub fn read(source: impl Read, size: u64) -> Result<Table, Flaw> {
     let mut source = BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source));
     let head = head(&mut source)?;
-    let layout = Layout::of(&head);
+    let format = TextFormat::of(&head);
     let lines = head.iter().filter(|&&byte| byte == b'\n').count();
-    fits(8.0 * (layout.width * lines) as f64 * size as f64 / head.len() as f64)?;
-    let mut reader = layout.dialect.reader(head.chain(source).chain(&b"\n"[..]));
-    let (mut rows, mut record) = (Rows::new(&layout), ByteRecord::new());
-    let (mut above, mut empty, mut comments) = (layout.titles + usize::from(layout.header.is_some()), 0, 0);
+    fits(8.0 * (format.width * lines) as f64 * size as f64 / head.len() as f64)?;
+    let mut reader = format.dialect.reader(head.chain(source).chain(&b"\n"[..]));
+    let (mut rows, mut record) = (Rows::new(&format), ByteRecord::new());
+    let (mut above, mut empty, mut comments) = (format.titles + usize::from(format.header.is_some()), 0, 0);
     while reader.read_byte_record(&mut record).map_err(|error| unopened(error.into()))? {
         let line = (reader.position().line() - 1).max(reader.position().record());
-        layout.dialect.unpad(&mut record);
+        format.dialect.unpad(&mut record);
         if record.iter().all(|bytes| !bytes.first().is_some_and(u8::is_ascii_digit) && cell::text(bytes).is_empty()) {
             empty += usize::from(record.len() > 1);
         } else if above > 0 {
             above -= 1;
-        } else if layout.dialect.opens_comment(&record[0]) {
+        } else if format.dialect.opens_comment(&record[0]) {
             comments += 1;
         } else {
             rows.push(&record, line)?;
@@ -35,7 +35,7 @@ pub fn read(source: impl Read, size: u64) -> Result<Table, Flaw> {
     }
     let mut table = rows.finish()?;
     let notes = [
-        (layout.titles, "above the table, taken for a title"),
+        (format.titles, "above the table, taken for a title"),
         (empty, "of empty cells, passed over"),
         (comments, "of comment, passed over"),
     ];
@@ -80,23 +80,23 @@ struct Mark {
 }
 
 impl Rows {
-    fn new(layout: &Layout) -> Self {
-        let column = |index: usize| match layout.header.as_ref().map(|names| names[index].as_str()) {
+    fn new(format: &TextFormat) -> Self {
+        let column = |index: usize| match format.header.as_ref().map(|names| names[index].as_str()) {
             None => Column::new(index + 1),
             Some(name) => {
                 // `numpy.savetxt` writes its header as a comment.
                 let name = name.strip_prefix("# ").filter(|_| index == 0).unwrap_or(name);
-                let leading = layout.header.iter().flatten().take(index).all(|name| Column::is_unnamed(name));
+                let leading = format.header.iter().flatten().take(index).all(|name| Column::is_unnamed(name));
                 let mut column =
                     if name.is_empty() { Column::new(format!("Unnamed: {index}")) } else { Column::new(name) };
                 column.is_index = leading && Column::is_unnamed(name);
                 column
             }
         };
-        let naming = if layout.header.is_some() { Naming::Header } else { Naming::Places };
-        let (columns, doubt) = ((0..layout.width).map(column).collect(), layout.doubtful.as_deref().map(header_or_row));
-        let table = Table { columns, naming, loose_header: layout.loose_header, doubt, ..Table::default() };
-        Self { table, delimiter: layout.dialect.delimiter, marks: vec![Default::default(); layout.width] }
+        let naming = if format.header.is_some() { Naming::Header } else { Naming::Places };
+        let (columns, doubt) = ((0..format.width).map(column).collect(), format.doubtful.as_deref().map(header_or_row));
+        let table = Table { columns, naming, loose_header: format.loose_header, doubt, ..Table::default() };
+        Self { table, delimiter: format.dialect.delimiter, marks: vec![Default::default(); format.width] }
     }
 
     fn push(&mut self, record: &ByteRecord, line: u64) -> Result<(), Flaw> {

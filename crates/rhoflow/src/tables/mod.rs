@@ -5,11 +5,11 @@ mod arrow;
 mod cell;
 mod column;
 mod delimited;
-mod layout;
 mod open;
 mod parquet;
 mod roles;
 mod sample;
+mod text_format;
 
 pub use column::{Cell, Column};
 

@@ -13,14 +13,14 @@ const NPY: &[u8] = b"\x93NUMPY";
 const ZIP: &[u8] = b"PK\x03\x04";
 const GZIP: &[u8] = b"\x1f\x8b";
 
-enum Kind {
+enum FileFormat {
     Parquet,
     Arrays(Format),
     Gzip,
     Text,
 }
 
-impl Kind {
+impl FileFormat {
     fn of(start: &[u8], path: &Path) -> Self {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let names_an_array = || start.array_windows().any(|bytes| bytes == b".npy");
@@ -49,14 +49,14 @@ impl Table {
         let size = file.metadata().map_err(unopened)?.len();
         // Text may come through a pipe, which cannot be read twice.
         let mut source = BufReader::new(file);
-        match Kind::of(source.fill_buf().map_err(unopened)?, path) {
-            Kind::Parquet => parquet::read(source.into_inner()),
-            Kind::Arrays(format) => {
+        match FileFormat::of(source.fill_buf().map_err(unopened)?, path) {
+            FileFormat::Parquet => parquet::read(source.into_inner()),
+            FileFormat::Arrays(format) => {
                 source.rewind().map_err(unopened)?;
                 archive::read(source.into_inner(), format)
             }
-            Kind::Gzip => delimited::read(MultiGzDecoder::new(source), size),
-            Kind::Text => delimited::read(source, size),
+            FileFormat::Gzip => delimited::read(MultiGzDecoder::new(source), size),
+            FileFormat::Text => delimited::read(source, size),
         }
     }
 }

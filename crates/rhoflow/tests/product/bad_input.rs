@@ -1,10 +1,10 @@
 //! Bad input exits with 2, points at the place, and leaves nothing behind.
 
-use crate::desk::{Desk, SMALL};
+use crate::test_dir::{SMALL, TestDir};
 
 #[test]
 fn faults_in_a_file_are_shown_at_their_line_and_column() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let cases: &[(&str, &str, &[&str])] = &[
         ("width = 8", "widht = 8", &["bad.toml:7:1", "widht = 8", "did you mean `width`"]),
         ("[train]", "[trian]", &["bad.toml:9:2", "did you mean `train`"]),
@@ -30,15 +30,15 @@ fn faults_in_a_file_are_shown_at_their_line_and_column() {
         (SMALL, "", &["data.dim", "missing"]),
     ];
     for (good, bad, words) in cases {
-        desk.write("bad.toml", SMALL.replace(good, bad));
-        desk.refuses("compare bad.toml", words);
+        dir.write("bad.toml", SMALL.replace(good, bad));
+        dir.refuses("compare bad.toml", words);
     }
-    assert_eq!(desk.list(""), ["bad.toml", "small.toml"]);
+    assert_eq!(dir.list(""), ["bad.toml", "small.toml"]);
 }
 
 #[test]
 fn faults_in_a_set_value_are_shown_there() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let cases: &[(&str, &[&str])] = &[
         ("train.step=-1", &["--set:1:12", "train.step=-1"]),
         ("train.stpe=1", &["--set:1:1", "did you mean `step`"]),
@@ -68,14 +68,14 @@ fn faults_in_a_set_value_are_shown_there() {
         ("train.loss=logistic --set 'data.target=sign(z1)' --set data.noise=0.1", &["data.noise"]),
     ];
     for (setting, words) in cases {
-        desk.refuses(&format!("sgd small.toml --out new/run --set {setting}"), words);
+        dir.refuses(&format!("sgd small.toml --out new/run --set {setting}"), words);
     }
-    assert_eq!(desk.list(""), ["small.toml"]);
+    assert_eq!(dir.list(""), ["small.toml"]);
 }
 
 #[test]
 fn mixtures_are_checked() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let mixture = "sgd small.toml --unset data.target --set 'data.classes=[{ label = 1 }, { label = -1 }]' --set";
     let cases: &[(&str, &[&str])] = &[
         ("data.blocks=[1,1]", &["sum to 2", "3"]),
@@ -88,13 +88,13 @@ fn mixtures_are_checked() {
         ("data.classes.1.label=1 --set train.loss=logistic", &["every label is 1"]),
     ];
     for (setting, words) in cases {
-        desk.refuses(&format!("{mixture} {setting}"), words);
+        dir.refuses(&format!("{mixture} {setting}"), words);
     }
 }
 
 #[test]
 fn what_is_past_a_limit_is_refused_before_any_work() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let cases: &[(&str, &[&str])] = &[
         ("network.width=1e9 --set data.dim=1e6", &["network.width", "memory"]),
         ("network.width=1e12", &["network.width", "1000000000"]),
@@ -105,19 +105,19 @@ fn what_is_past_a_limit_is_refused_before_any_work() {
         ("data.target=z65", &["z1 to z64"]),
     ];
     for (setting, words) in cases {
-        desk.refuses(&format!("compare small.toml --set {setting}"), words);
+        dir.refuses(&format!("compare small.toml --set {setting}"), words);
     }
-    desk.write("huge.toml", format!("{SMALL}#{}", " ".repeat(8_000_000)));
-    desk.refuses("sgd huge.toml", &["8 MB"]);
+    dir.write("huge.toml", format!("{SMALL}#{}", " ".repeat(8_000_000)));
+    dir.refuses("sgd huge.toml", &["8 MB"]);
 }
 
 #[test]
 fn bad_command_lines_say_what_is_wanted() {
-    let desk = Desk::new();
-    desk.refuses("limit", &["FILE"]);
-    desk.refuses("limit absent.toml", &["absent.toml"]);
-    desk.refuses("limit --example staircas", &["did you mean `staircase`"]);
-    desk.refuses("limit small.toml --threads 0", &["--threads"]);
-    desk.refuses("limit small.toml --unset train.stpe", &["did you mean `step`"]);
-    desk.refuses("report .", &["result.json"]);
+    let dir = TestDir::new();
+    dir.refuses("limit", &["FILE"]);
+    dir.refuses("limit absent.toml", &["absent.toml"]);
+    dir.refuses("limit --example staircas", &["did you mean `staircase`"]);
+    dir.refuses("limit small.toml --threads 0", &["--threads"]);
+    dir.refuses("limit small.toml --unset train.stpe", &["did you mean `step`"]);
+    dir.refuses("report .", &["result.json"]);
 }

@@ -2,7 +2,7 @@
 //!
 //! In a page, a `toml` block is a whole experiment. If its first line is `# NAME.toml`, later commands may use that file.
 
-use crate::desk::{Desk, npy, two_neurons};
+use crate::test_dir::{TestDir, npy, two_neurons};
 use rhoflow::{Experiment, examples};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,55 +17,55 @@ fn pages() -> Vec<PathBuf> {
 }
 
 /// A fresh clone, with the array files that the pages speak of.
-fn clone() -> Desk {
-    let desk = Desk::new();
-    examples::ALL.iter().for_each(|example| desk.write(&format!("examples/{}.toml", example.name), example.text));
-    desk.write("teacher.npz", two_neurons(20));
-    desk.write("directions.npy", npy("(2, 20)", &Vec::from_iter((0..40).map(|index| f64::from(index).sin() / 3.0))));
-    desk
+fn clone() -> TestDir {
+    let dir = TestDir::new();
+    examples::ALL.iter().for_each(|example| dir.write(&format!("examples/{}.toml", example.name), example.text));
+    dir.write("teacher.npz", two_neurons(20));
+    dir.write("directions.npy", npy("(2, 20)", &Vec::from_iter((0..40).map(|index| f64::from(index).sin() / 3.0))));
+    dir
 }
 
 /// As written it must be valid, and made small it must run.
-fn run_experiment(desk: &Desk, file: &str) {
-    let experiment = Experiment::load(&desk.path(file)).unwrap_or_else(|error| panic!("{error}"));
+fn run_experiment(dir: &TestDir, file: &str) {
+    let experiment = Experiment::load(&dir.path(file)).unwrap_or_else(|error| panic!("{error}"));
     let job = rhoflow::Job::new(&experiment, rhoflow::Command::Limit, &rhoflow_core::Unwatched);
     let dim = job.unwrap_or_else(|error| panic!("{error}")).problem().data.dim();
-    desk.result(&format!("{} {file} {SHRINK}", if dim.value().is_finite() { "compare" } else { "limit" }));
+    dir.result(&format!("{} {file} {SHRINK}", if dim.value().is_finite() { "compare" } else { "limit" }));
 }
 
-fn run_command(desk: &Desk, line: &str) {
+fn run_command(dir: &TestDir, line: &str) {
     let line = line.split(" #").next().unwrap();
     let (line, file) = line.split_once(" > ").map_or((line, None), |(line, file)| (line, Some(file.trim())));
     let solves =
         ["limit ", "sgd ", "flow ", "compare ", "sweep ", "width "].iter().any(|command| line.starts_with(command));
-    let output = desk.run(&if solves { format!("{line} {SHRINK}") } else { line.to_owned() }, 0);
-    file.into_iter().for_each(|file| desk.write(file, &output.stdout));
+    let output = dir.run(&if solves { format!("{line} {SHRINK}") } else { line.to_owned() }, 0);
+    file.into_iter().for_each(|file| dir.write(file, &output.stdout));
 }
 
 #[test]
 fn every_example_runs() {
-    let desk = clone();
+    let dir = clone();
     assert!(!examples::ALL.is_empty());
-    examples::ALL.iter().for_each(|example| run_experiment(&desk, &format!("examples/{}.toml", example.name)));
+    examples::ALL.iter().for_each(|example| run_experiment(&dir, &format!("examples/{}.toml", example.name)));
 }
 
 #[test]
 fn every_experiment_and_command_in_the_docs_runs() {
     let mut count = 0;
     for page in pages() {
-        let (desk, text) = (clone(), fs::read_to_string(&page).unwrap().replace("\r\n", "\n").replace("\\\n", ""));
+        let (dir, text) = (clone(), fs::read_to_string(&page).unwrap().replace("\r\n", "\n").replace("\\\n", ""));
         println!("{}", page.display());
         for (language, block) in text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
             if language == "toml" {
                 let named = block.lines().next().and_then(|line| line.strip_prefix("# "));
                 let file = named.filter(|name| name.ends_with(".toml")).unwrap_or("block.toml");
-                desk.write(file, block);
-                run_experiment(&desk, file);
+                dir.write(file, block);
+                run_experiment(&dir, file);
                 count += 1;
             }
             for line in block.lines().map(|line| line.trim().trim_start_matches("$ ")) {
                 if let Some(words) = line.strip_prefix("rhoflow ").or(line.strip_prefix("cargo run --release -- ")) {
-                    run_command(&desk, words);
+                    run_command(&dir, words);
                     count += 1;
                 }
             }

@@ -1,16 +1,16 @@
 //! What the gallery claims, and the density that the grid writes.
 
-use crate::desk::{Desk, numbers};
+use crate::test_dir::{TestDir, numbers};
 use rhoflow::arrays::Arrays;
 use std::f64::consts::PI;
 
 #[test]
 fn the_committee_rests_on_its_symmetric_plateau() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let third = "--set init.a=3 --set 'data.target=erf(z1/sqrt(2)) + erf(z2/sqrt(2)) + erf(z3/sqrt(2))'";
     for (k, settings) in [(2.0, ""), (3.0, third)] {
         let plateau = k / 3.0 - 2.0 * k * k / PI * f64::asin(0.5 / k);
-        let result = desk.result(&format!("limit --example committee --set data.dim=inf {settings}"));
+        let result = dir.result(&format!("limit --example committee --set data.dim=inf {settings}"));
         let risk = *numbers(&result["risk"]).last().unwrap();
         assert!((risk - plateau).abs() < 1e-4 * k / 3.0, "K = {k}: {risk} against {plateau}");
     }
@@ -19,9 +19,9 @@ fn the_committee_rests_on_its_symmetric_plateau() {
 /// On the plateau E s² grows as e^(16t), from 1/d.
 #[test]
 fn the_plateau_of_phase_retrieval_grows_as_log_d() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let escape = |dim: f64| {
-        let result = desk.result(&format!("limit --example phase-retrieval --set data.dim={dim}"));
+        let result = dir.result(&format!("limit --example phase-retrieval --set data.dim={dim}"));
         let (t, risk) = (numbers(&result["t"]), numbers(&result["risk"]));
         let i = risk.iter().position(|&risk| risk < 1.0).unwrap();
         t[i] - (t[i] - t[i - 1]) * (1.0 - risk[i]) / (risk[i - 1] - risk[i])
@@ -39,10 +39,10 @@ fn the_density_has_edges_for_each_axis_and_a_mass_for_each_cell() {
         ("--set data.dim=1 --set 'init.b={ normal = 1 }'".to_owned(), vec!["a", "b", "s1"]),
     ];
     for (settings, axes) in cases {
-        let desk = Desk::new();
+        let dir = TestDir::new();
         let grid = "--set solver.method=grid --set solver.tolerance=0.05 --set train.time=0.05";
-        let times = numbers(&desk.result(&format!("limit small.toml {grid} {settings} --out run"))["t"]).len();
-        let arrays = Arrays::read(&desk.path("run/density.npz")).unwrap();
+        let times = numbers(&dir.result(&format!("limit small.toml {grid} {settings} --out run"))["t"]).len();
+        let arrays = Arrays::read(&dir.path("run/density.npz")).unwrap();
         assert_eq!(arrays.0.len(), axes.len() + 1, "{settings}");
         let mut shape = vec![times];
         for axis in axes {

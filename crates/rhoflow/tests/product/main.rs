@@ -3,7 +3,6 @@
 mod arrays;
 mod bad_input;
 mod commands;
-mod desk;
 mod documents;
 mod folders;
 mod gallery;
@@ -16,3 +15,4 @@ mod settings;
 mod sweeps;
 mod systems;
 mod tables;
+mod test_dir;

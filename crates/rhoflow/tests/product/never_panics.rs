@@ -1,6 +1,6 @@
 //! No experiment file panics: it becomes a job, or an error that can be shown.
 
-use crate::desk::SMALL;
+use crate::test_dir::SMALL;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;

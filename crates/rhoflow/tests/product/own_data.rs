@@ -1,6 +1,6 @@
 //! Training on a user's table, and predicting from the run.
 
-use crate::desk::{Desk, npy, numbers};
+use crate::test_dir::{TestDir, npy, numbers};
 use ndarray::{Array1, Array2, Axis, concatenate};
 use rhoflow::arrays::Arrays;
 use rhoflow::examples::Example;
@@ -24,12 +24,12 @@ fn table(header: &str, rows: Range<usize>, line: impl Fn([f64; 3]) -> String) ->
     format!("{header}\n{}", String::from_iter(rows.map(|index| line(row(index)) + "\n")))
 }
 
-fn desk() -> Desk {
-    let desk = Desk::new();
-    desk.write("own.toml", EXPERIMENT);
-    desk.write("train.csv", table("u,v,y", 0..40, |[u, v, y]| format!("{u},{v},{y}")));
-    desk.write("test.csv", table("y,name,v,u", 40..50, |[u, v, y]| format!("{y},any,{v},{u}")));
-    desk
+fn dir() -> TestDir {
+    let dir = TestDir::new();
+    dir.write("own.toml", EXPERIMENT);
+    dir.write("train.csv", table("u,v,y", 0..40, |[u, v, y]| format!("{u},{v},{y}")));
+    dir.write("test.csv", table("y,name,v,u", 40..50, |[u, v, y]| format!("{y},any,{v},{u}")));
+    dir
 }
 
 fn last(curve: &Value) -> f64 {
@@ -48,15 +48,15 @@ fn sets(job: &Job) -> (&Samples, &Samples) {
 #[test]
 fn predictions_give_the_reported_risks_without_the_training_file() {
     for command in ["sgd", "flow", "compare"] {
-        let desk = desk();
+        let dir = dir();
         let result =
-            desk.result(&format!("{command} own.toml --set data.test=test.csv --set solver.tolerance=0.03 --out run"));
+            dir.result(&format!("{command} own.toml --set data.test=test.csv --set solver.tolerance=0.03 --out run"));
         let run = if command == "compare" { &result["sgd"] } else { &result };
         assert!(run["notes"][0].as_str().unwrap().contains("the label is column `y`"));
-        fs::rename(desk.path("train.csv"), desk.path("moved.csv")).unwrap();
-        desk.run("report run", 0);
+        fs::rename(dir.path("train.csv"), dir.path("moved.csv")).unwrap();
+        dir.run("report run", 0);
         for (file, rows, curve) in [("moved.csv", 0..40, "risk"), ("test.csv", 40..50, "test_risk")] {
-            let predictions = numbers(&desk.result(&format!("predict run {file}"))["prediction"]);
+            let predictions = numbers(&dir.result(&format!("predict run {file}"))["prediction"]);
             let errors = Array1::from_iter(rows.zip(predictions).map(|(index, value)| value - row(index)[2]));
             let slack = 1e-9 + last(&run[format!("{curve}_error")]);
             assert!((errors.pow2().mean().unwrap() - last(&run[curve])).abs() <= slack, "{command} {curve}");
@@ -66,64 +66,64 @@ fn predictions_give_the_reported_risks_without_the_training_file() {
 
 #[test]
 fn classes_are_predicted_by_name_with_their_probabilities() {
-    let desk = desk();
+    let dir = dir();
     let class = |y: f64| if y > 500.0 { "high" } else { "=low()" };
-    desk.write("train.csv", table("u,v,y", 0..40, |[u, v, y]| format!("{u},{v},{}", class(y))));
-    let result = desk.result("sgd own.toml --out run");
-    let predicted = desk.result("predict run train.csv");
+    dir.write("train.csv", table("u,v,y", 0..40, |[u, v, y]| format!("{u},{v},{}", class(y))));
+    let result = dir.result("sgd own.toml --out run");
+    let predicted = dir.result("predict run train.csv");
     let truth = |index: usize| class(row(index)[2]);
     let loss = (0..40).map(|index| -predicted[format!("probability_{}", truth(index))][index].as_f64().unwrap().ln());
     assert!((loss.sum::<f64>() / 40.0 - last(&result["risk"])).abs() < 1e-12);
     let wrong = (0..40).filter(|&index| predicted["prediction"][index] != truth(index)).count();
     assert!((wrong as f64 / 40.0 - last(&result["classification_error"])).abs() < 1e-12);
-    desk.run("predict run train.csv --out said.csv", 0);
-    let text = desk.read("said.csv");
+    dir.run("predict run train.csv --out said.csv", 0);
+    let text = dir.read("said.csv");
     assert!(text.starts_with("prediction,probability_=low(),probability_high,score\n") && text.contains("\n'=low(),"));
-    desk.refuses("predict run train.csv --out said.csv", &["new file"]);
-    desk.refuses("sgd own.toml --set data.test=test.csv", &["third class", "row 1 (line 2), column `y`"]);
+    dir.refuses("predict run train.csv --out said.csv", &["new file"]);
+    dir.refuses("sgd own.toml --set data.test=test.csv", &["third class", "row 1 (line 2), column `y`"]);
 }
 
 #[test]
 fn a_network_trained_on_synthetic_data_predicts_too() {
-    let desk = desk();
-    desk.run("sgd small.toml --out run", 0);
-    let network = Arrays::read(&desk.path("run/weights.npz")).unwrap().network().unwrap();
+    let dir = dir();
+    dir.run("sgd small.toml --out run", 0);
+    let network = Arrays::read(&dir.path("run/weights.npz")).unwrap().network().unwrap();
     let expected = network.a.dot(&network.w.dot(&ndarray::array![0.5, -1.0, 2.0]).mapv(f64::tanh)) / 8.0;
-    desk.write("x.npy", npy("(1, 3)", &[0.5, -1.0, 2.0]));
-    desk.write("named.csv", "x3,x1,x2,y\n2,0.5,-1,7\n");
-    desk.write("bare.csv", "0.5,-1,2\n");
+    dir.write("x.npy", npy("(1, 3)", &[0.5, -1.0, 2.0]));
+    dir.write("named.csv", "x3,x1,x2,y\n2,0.5,-1,7\n");
+    dir.write("bare.csv", "0.5,-1,2\n");
     for file in ["x.npy", "named.csv", "bare.csv"] {
-        assert!((last(&desk.result(&format!("predict run {file}"))["prediction"]) - expected).abs() < 1e-14, "{file}");
+        assert!((last(&dir.result(&format!("predict run {file}"))["prediction"]) - expected).abs() < 1e-14, "{file}");
     }
-    desk.refuses("predict run test.csv", &["4 columns", "3 inputs"]);
-    desk.run("limit small.toml --out law", 0);
-    assert!(last(&desk.result("predict law x.npy")["prediction"]) > 0.0);
-    std::fs::remove_file(desk.path("law/law.npz")).unwrap();
-    desk.refuses("predict law x.npy", &["no trained network"]);
+    dir.refuses("predict run test.csv", &["4 columns", "3 inputs"]);
+    dir.run("limit small.toml --out law", 0);
+    assert!(last(&dir.result("predict law x.npy")["prediction"]) > 0.0);
+    std::fs::remove_file(dir.path("law/law.npz")).unwrap();
+    dir.refuses("predict law x.npy", &["no trained network"]);
 }
 
 #[test]
 fn new_rows_are_found_under_comments_and_beside_an_index() {
-    let desk = desk();
-    desk.write("bare.csv", table("", 0..40, |[u, v, y]| format!("{u},{v},{y}")));
-    desk.run("sgd own.toml --out named", 0);
-    desk.run("sgd own.toml --set data.path=bare.csv --out bare", 0);
-    let expected = desk.result("predict named test.csv");
+    let dir = dir();
+    dir.write("bare.csv", table("", 0..40, |[u, v, y]| format!("{u},{v},{y}")));
+    dir.run("sgd own.toml --out named", 0);
+    dir.run("sgd own.toml --set data.path=bare.csv --out bare", 0);
+    let expected = dir.result("predict named test.csv");
     for (folder, text) in [
         ("named", table("# v u", 40..50, |[u, v, _]| format!("{v},{u}"))),
         ("named", table("Second batch retaken", 40..50, |[u, v, y]| format!("{u};{v};{y}"))),
         ("bare", table("__index_level_0__,u,v", 40..50, |[u, v, _]| format!("7,{u},{v}"))),
     ] {
-        desk.write("new.csv", &text);
-        assert_eq!(desk.result(&format!("predict {folder} new.csv")), expected, "{text}");
+        dir.write("new.csv", &text);
+        assert_eq!(dir.result(&format!("predict {folder} new.csv")), expected, "{text}");
     }
-    desk.write("new.csv", "0,1\n100,0\n");
-    desk.refuses("predict bare new.csv", &["ambiguous", "header"]);
+    dir.write("new.csv", "0,1\n100,0\n");
+    dir.refuses("predict bare new.csv", &["ambiguous", "header"]);
 }
 
 #[test]
 fn only_the_training_rows_set_the_scales() {
-    let mut experiment = Experiment::load(&desk().path("own.toml")).unwrap();
+    let mut experiment = Experiment::load(&dir().path("own.toml")).unwrap();
     experiment.set("data.path=example:concrete.csv").and_then(|()| experiment.set("data.test=0.25")).unwrap();
     let job = job(&experiment);
     let (training, test) = sets(&job);
@@ -136,30 +136,30 @@ fn only_the_training_rows_set_the_scales() {
 
 #[test]
 fn a_constant_column_changes_nothing() {
-    let desk = desk();
-    desk.write("more.csv", table("u,k,v,y", 0..40, |[u, v, y]| format!("{u},0.1,{v},{y}")));
+    let dir = dir();
+    dir.write("more.csv", table("u,k,v,y", 0..40, |[u, v, y]| format!("{u},0.1,{v},{y}")));
     let [clean, more] = ["train", "more"].map(|name| {
-        let result = desk.result(&format!("sgd own.toml --set data.path={name}.csv --out {name}"));
-        (result["risk"].clone(), desk.result(&format!("predict {name} test.csv")))
+        let result = dir.result(&format!("sgd own.toml --set data.path={name}.csv --out {name}"));
+        (result["risk"].clone(), dir.result(&format!("predict {name} test.csv")))
     });
     assert_eq!(clean, more);
 }
 
 #[test]
 fn a_folder_repeats_its_run_and_notices_changed_data() {
-    let desk = desk();
-    let first = desk.result("sgd own.toml --set data.test=0.2 --out run");
-    assert_eq!(desk.result("sgd run/experiment.toml --out again"), first);
-    assert!(!desk.list("run").iter().any(|name| name.starts_with("train")));
-    desk.run("sgd own.toml --set data.test=0.2 --out run", 0);
-    desk.write("train.csv", desk.read("train.csv").replacen("100,", "101,", 1));
-    desk.run("sgd own.toml --set data.test=0.2 --out run", 2);
+    let dir = dir();
+    let first = dir.result("sgd own.toml --set data.test=0.2 --out run");
+    assert_eq!(dir.result("sgd run/experiment.toml --out again"), first);
+    assert!(!dir.list("run").iter().any(|name| name.starts_with("train")));
+    dir.run("sgd own.toml --set data.test=0.2 --out run", 0);
+    dir.write("train.csv", dir.read("train.csv").replacen("100,", "101,", 1));
+    dir.run("sgd own.toml --set data.test=0.2 --out run", 2);
 }
 
 #[test]
 fn arrays_and_gathered_tables_give_the_result_of_the_files() {
-    let desk = desk();
-    let mut files = Experiment::load(&desk.path("own.toml")).unwrap();
+    let dir = dir();
+    let mut files = Experiment::load(&dir.path("own.toml")).unwrap();
     files.set("data.test=test.csv").unwrap();
     let run = |experiment: &Experiment| job(experiment).run(&Unwatched).unwrap();
     let curves =
@@ -167,9 +167,9 @@ fn arrays_and_gathered_tables_give_the_result_of_the_files() {
     let (expected, sent) = (run(&files), serde_json::to_string(&files.gathered().unwrap()).unwrap());
     let (digest, from_file) = (
         job(&files).data_digest().unwrap().to_owned(),
-        expected.predict_file(&desk.path("test.csv"), &Unwatched).unwrap(),
+        expected.predict_file(&dir.path("test.csv"), &Unwatched).unwrap(),
     );
-    drop(desk);
+    drop(dir);
     let gathered: Experiment = serde_json::from_str(&sent).unwrap();
     assert_eq!(
         (curves(&run(&gathered)), job(&gathered).data_digest().unwrap().to_owned()),
@@ -191,7 +191,7 @@ fn arrays_and_gathered_tables_give_the_result_of_the_files() {
 
 #[test]
 fn settings_that_do_not_fit_the_file_are_refused() {
-    let desk = desk();
+    let dir = dir();
     for (setting, words) in [
         ("data.dim=3", &["2, the number of input columns"][..]),
         ("data.test=20", &["fraction"]),
@@ -202,7 +202,7 @@ fn settings_that_do_not_fit_the_file_are_refused() {
         ("train.loss=logistic", &["third class", "row 3 (line 4)"]),
         ("data.path=none.csv", &["cannot be opened"]),
     ] {
-        desk.refuses(&format!("sgd own.toml --set {setting}"), words);
+        dir.refuses(&format!("sgd own.toml --set {setting}"), words);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Folders that earlier releases wrote. `tests/data/format-1/write` made them, and says how.
 
-use crate::desk::{Desk, untimed};
+use crate::test_dir::{TestDir, untimed};
 use rhoflow::Record;
 use std::fs;
 use std::path::Path;
@@ -20,14 +20,14 @@ fn copy(from: &Path, to: &Path) {
     }
 }
 
-fn stored() -> Desk {
-    let desk = Desk::new();
-    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/format-1"), &desk.path(""));
-    let here = desk.path(".").display().to_string().replace('\\', "/");
+fn stored() -> TestDir {
+    let dir = TestDir::new();
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/format-1"), &dir.path(""));
+    let here = dir.path(".").display().to_string().replace('\\', "/");
     for name in ["table/job.json", "table/experiment.toml"] {
-        desk.write(name, desk.read(name).replace("HERE", &here));
+        dir.write(name, dir.read(name).replace("HERE", &here));
     }
-    desk
+    dir
 }
 
 /// Whether all that is in `old` is in `new`, which may have gained fields.
@@ -42,67 +42,64 @@ fn is_within(old: &serde_json::Value, new: &serde_json::Value) -> bool {
 
 #[test]
 fn each_opens_whole_and_is_drawn_again() {
-    let desk = stored();
+    let dir = stored();
     for name in FINISHED.into_iter().chain(STOPPED) {
-        let Record { outcome, .. } = Record::load(&desk.path(name)).unwrap();
-        assert!(
-            is_within(&untimed(&desk.read(&format!("{name}/result.json"))), &untimed(&outcome.to_json())),
-            "{name}"
-        );
+        let Record { outcome, .. } = Record::load(&dir.path(name)).unwrap();
+        assert!(is_within(&untimed(&dir.read(&format!("{name}/result.json"))), &untimed(&outcome.to_json())), "{name}");
         for (solver, run) in outcome.runs() {
             let has_end = if solver == "limit" { run.arrays.law.is_some() } else { run.arrays.weights.is_some() };
             assert!(has_end && !run.arrays.snapshots.is_empty(), "{name}");
             assert_eq!(run.arrays.density.is_some(), name == "grid");
         }
-        assert!(desk.run(&format!("report {name} --figures svg"), 0).stdout.contains(".svg"), "{name}");
-        assert!(desk.read(&format!("{name}/report.html")).contains("<svg"), "{name}");
+        assert!(dir.run(&format!("report {name} --figures svg"), 0).stdout.contains(".svg"), "{name}");
+        assert!(dir.read(&format!("{name}/report.html")).contains("<svg"), "{name}");
     }
 }
 
 #[test]
 fn a_finished_one_is_shown_again_and_predicts() {
-    let desk = stored();
+    let dir = stored();
     for name in FINISHED {
-        let result = desk.read(&format!("{name}/result.json"));
-        assert!(is_within(&untimed(&result), &desk.result(&format!("resume {name}"))), "{name}");
-        assert_eq!(desk.read(&format!("{name}/result.json")), result);
+        let result = dir.read(&format!("{name}/result.json"));
+        assert!(is_within(&untimed(&result), &dir.result(&format!("resume {name}"))), "{name}");
+        assert_eq!(dir.read(&format!("{name}/result.json")), result);
     }
     let values = |text: &str| Vec::from_iter(text.lines().skip(1).map(|value| value.parse::<f64>().unwrap()));
     for name in ["limit", "grid", "sgd", "flow", "compare", "terms", "table"] {
         let rows = if name == "table" { "rows.csv" } else { "new.csv" };
-        let now = values(&desk.run(&format!("predict {name} {rows}"), 0).stdout);
-        let then = values(&desk.read(&format!("predictions/{name}.csv")));
+        let now = values(&dir.run(&format!("predict {name} {rows}"), 0).stdout);
+        let then = values(&dir.read(&format!("predictions/{name}.csv")));
         assert!(now.len() == then.len() && now.iter().zip(&then).all(|(x, y)| (x - y).abs() < 1e-9), "{name}: {now:?}");
     }
 }
 
 #[test]
 fn one_that_was_killed_before_it_saved_starts_again() {
-    let desk = stored();
+    let dir = stored();
     for name in FINISHED {
-        let earlier = untimed(&desk.read(&format!("{name}/result.json")));
-        fs::remove_file(desk.path(name).join("result.json")).unwrap();
-        let again = desk.result(&format!("resume {name}"));
+        let earlier = untimed(&dir.read(&format!("{name}/result.json")));
+        fs::remove_file(dir.path(name).join("result.json")).unwrap();
+        let again = dir.result(&format!("resume {name}"));
         assert_eq!([&again["command"], &again["t"]], [&earlier["command"], &earlier["t"]], "{name}");
     }
 }
 
 #[test]
 fn a_stopped_run_reaches_the_weights_of_an_unbroken_one() {
-    let desk = stored();
+    let dir = stored();
     for name in ["stopped-sgd", "stopped-f32", "stopped-terms"] {
-        assert!(desk.run(&format!("resume {name}"), 0).stderr.contains("going on from step"), "{name}");
-        desk.run(&format!("sgd {name}/experiment.toml --out whole-{name}"), 0);
-        let weights = |folder: &str| fs::read(desk.path(folder).join("weights.safetensors")).unwrap();
+        assert!(dir.run(&format!("resume {name}"), 0).stderr.contains("going on from step"), "{name}");
+        dir.run(&format!("sgd {name}/experiment.toml --out whole-{name}"), 0);
+        let weights = |folder: &str| fs::read(dir.path(folder).join("weights.safetensors")).unwrap();
         assert!(weights(name) == weights(&format!("whole-{name}")), "{name}");
     }
-    assert_eq!(untimed(&desk.read("stopped-terms/result.json"))["terms"]["martingale"].as_array().unwrap().len(), 3);
+    assert_eq!(untimed(&dir.read("stopped-terms/result.json"))["terms"]["martingale"].as_array().unwrap().len(), 3);
 }
 
 #[test]
 fn a_stopped_sweep_keeps_its_runs_and_does_the_rest() {
-    let desk = stored();
-    let (earlier, whole) = (untimed(&desk.read("stopped-sweep/result.json")), desk.result("resume stopped-sweep"));
+    let dir = stored();
+    let (earlier, whole) = (untimed(&dir.read("stopped-sweep/result.json")), dir.result("resume stopped-sweep"));
     let [earlier, whole] = [&earlier, &whole].map(|sweep| sweep["runs"].as_array().unwrap());
     assert_eq!([earlier.len(), whole.len()], [2, 4]);
     assert!(earlier.iter().all(|old| whole.iter().any(|new| is_within(old, new))));

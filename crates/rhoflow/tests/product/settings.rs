@@ -1,6 +1,6 @@
 //! What the settings mean.
 
-use crate::desk::{Desk, SMALL, two_neurons};
+use crate::test_dir::{SMALL, TestDir, two_neurons};
 use ndarray::array;
 use rhoflow::arrays::Arrays;
 use rhoflow::{Command, Experiment, Job};
@@ -104,15 +104,15 @@ fn a_target_of_signs_suits_the_logistic_loss() {
 
 #[test]
 fn an_experiment_travels_with_its_arrays() {
-    let desk = Desk::new();
-    desk.write("teacher.npz", two_neurons(2));
-    let mut experiment = Experiment::load(&desk.path("small.toml")).unwrap();
+    let dir = TestDir::new();
+    dir.write("teacher.npz", two_neurons(2));
+    let mut experiment = Experiment::load(&dir.path("small.toml")).unwrap();
     experiment.replace("data.target.network", "teacher.npz").unwrap();
     experiment.replace("limit.dim", f64::INFINITY).unwrap();
     let directions = array![[0.6, 0.0], [0.8, 0.0], [0.0, 1.0]].reversed_axes().into_dyn();
     experiment.replace_with_arrays("data.directions", Arrays(vec![(String::new(), directions)])).unwrap();
     let (here, parcel) = (problem_of(&experiment), serde_json::to_string(&experiment.gathered().unwrap()).unwrap());
-    drop(desk);
+    drop(dir);
     let there = problem_of(&serde_json::from_str(&parcel).unwrap());
     assert_eq!((there.space(), there.limit.dim), (here.space(), Some(Dim::Infinite)));
     assert!((&there.space().basis - array![[0.6, 0.8, 0.0], [0.0, 0.0, 1.0]]).iter().all(|error| error.abs() < 1e-15));
@@ -120,16 +120,16 @@ fn an_experiment_travels_with_its_arrays() {
 
 #[test]
 fn files_saved_on_windows_give_the_same_result() {
-    let desk = Desk::new();
-    desk.write("nets/teacher.npz", two_neurons(3));
+    let dir = TestDir::new();
+    dir.write("nets/teacher.npz", two_neurons(3));
     let clean = SMALL.replace("\"z1\"", "{ network = 'nets/teacher.npz' } # für σ");
-    desk.write("clean.toml", &clean);
-    let expected = desk.result("sgd clean.toml");
+    dir.write("clean.toml", &clean);
+    let expected = dir.result("sgd clean.toml");
     let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n").replace('/', "\\"));
     let utf16 = |bytes: fn(u16) -> [u8; 2]| windows.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
     let latin1 = clean.chars().map(|letter| u8::try_from(letter).unwrap_or(b'?')).collect();
     for bytes in [windows.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), latin1] {
-        desk.write("windows.toml", bytes);
-        assert_eq!(desk.result("sgd windows.toml"), expected);
+        dir.write("windows.toml", bytes);
+        assert_eq!(dir.result("sgd windows.toml"), expected);
     }
 }

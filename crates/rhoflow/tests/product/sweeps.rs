@@ -1,6 +1,6 @@
 //! `sweep` and `width`.
 
-use crate::desk::{Desk, numbers, untimed};
+use crate::test_dir::{TestDir, numbers, untimed};
 use rhoflow::sweep::{Answer, Blobs, Design, Sweep, Task};
 use rhoflow::{Command, Experiment};
 use rhoflow_core::Unwatched;
@@ -30,7 +30,7 @@ fn recovers(sweep: &Value, quantity: &str, exponent: f64) {
 #[test]
 fn the_exponents_of_the_width_are_recovered() {
     let line = format!("sweep {QUADRATIC} --vary network.width=16,64,256 --seeds 24 --terms");
-    let sweep = Desk::new().result(&format!("{line} --with flow"));
+    let sweep = TestDir::new().result(&format!("{line} --with flow"));
     recovers(&sweep, "gap.rms", -0.5);
     recovers(&sweep, "terms.sampling", -0.5);
 }
@@ -38,7 +38,7 @@ fn the_exponents_of_the_width_are_recovered() {
 #[test]
 fn the_exponents_of_the_step_are_recovered() {
     let line = format!("sweep {QUADRATIC} --set network.width=64 --vary train.step=4e-4,1e-4,2.5e-5");
-    let sweep = Desk::new().result(&format!("{line} --seeds 16 --terms"));
+    let sweep = TestDir::new().result(&format!("{line} --seeds 16 --terms"));
     recovers(&sweep, "terms.martingale", 0.5);
     recovers(&sweep, "terms.time_step", 1.0);
 }
@@ -46,26 +46,26 @@ fn the_exponents_of_the_step_are_recovered() {
 #[test]
 fn the_noise_of_sgd_makes_the_gap_level_off_in_the_width() {
     let line = format!("sweep {QUADRATIC} --set train.step=1e-3 --vary network.width=64,256,1024 --seeds 8");
-    let sweep = Desk::new().result(&line);
+    let sweep = TestDir::new().result(&line);
     let fit = fit(&sweep, "gap.rms");
     assert!(fit["levels_off"] == true && fit["exponent"].is_null(), "{fit}");
 }
 
 #[test]
 fn each_run_is_the_run_that_its_settings_give_alone() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let start = "small.toml --unset train.step --set train.seed=5";
     let varied = "--vary network.scale=1,2 --vary 'network.activation=tanh,max(u, 0)'";
     let tied = "--tie 'train.schedule=1/network.scale^2' --tie 'network.width=0.1*30*network.scale'";
     for command in ["compare", "sgd", "limit"] {
-        let sweep = desk.result(&format!("sweep {start} --run {command} {varied} {tied} --seeds 2"));
+        let sweep = dir.result(&format!("sweep {start} --run {command} {varied} {tied} --seeds 2"));
         let settings = json!({
             "network.scale": 2, "network.activation": "max(u, 0)", "train.schedule": 0.25, "network.width": 6
         });
         let (runs, last) = (list(&sweep["runs"]), &sweep["runs"][7]);
         assert_eq!((runs.len(), &last["settings"], &last["seed"]), (8, &settings, &json!(6)));
         let sets = "--set network.scale=2 --set 'network.activation=max(u, 0)' --set train.schedule=0.25";
-        let mut alone = desk.result(&format!("{command} {start} {sets} --set network.width=6 --set train.seed=6"));
+        let mut alone = dir.result(&format!("{command} {start} {sets} --set network.width=6 --set train.seed=6"));
         alone.as_object_mut().unwrap().retain(|name, _| name != "format" && name != "version");
         assert_eq!(last["result"], alone, "{command}");
         assert!(list(&sweep["fits"]).iter().all(|fit| fit["others"]["network.activation"].is_string()));
@@ -75,7 +75,7 @@ fn each_run_is_the_run_that_its_settings_give_alone() {
 #[test]
 fn a_fit_is_of_the_root_mean_square_at_the_time_asked() {
     let line = "sweep small.toml --run sgd --vary network.scale=1,2 --seeds 3 --at 0.25";
-    let sweep = Desk::new().result(line);
+    let sweep = TestDir::new().result(line);
     let size = |runs: &[Value]| {
         assert_eq!(runs[0]["result"]["t"][3], 0.25);
         (runs.iter().map(|run| numbers(&run["result"]["movement"])[3].powi(2)).sum::<f64>() / 3.0).sqrt()
@@ -87,27 +87,27 @@ fn a_fit_is_of_the_root_mean_square_at_the_time_asked() {
 
 #[test]
 fn a_diverged_run_loses_no_other() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let line = "sweep small.toml --run sgd --set network.activation=u^2 --set train.time=20";
-    let output = desk.run(&format!("{line} --vary train.step=0.001,0.004,2 --seeds 2 --out run"), 3);
+    let output = dir.run(&format!("{line} --vary train.step=0.001,0.004,2 --seeds 2 --out run"), 3);
     assert!(output.stderr.contains("`diverged`: 2 of 6"), "{}", output.stderr);
-    let sweep = untimed(&desk.read("run/result.json"));
+    let sweep = untimed(&dir.read("run/result.json"));
     assert_eq!(list(&sweep["runs"]).iter().filter(|run| run["result"]["status"] == "ok").count(), 4);
     assert_eq!(fit(&sweep, "movement")["values"], json!([0.001, 0.004]));
 }
 
 #[test]
 fn a_worker_needs_no_disk_and_gets_each_data_set_and_limit_once() {
-    let desk = Desk::new();
-    desk.write("rows.csv", String::from_iter((0..12).map(|row| format!("{row},{},{}\n", row % 5, row * row % 7))));
-    desk.write("file.toml", "data.path = 'rows.csv'\ntrain.time = 0.2\noutput.points = 3\nsolver.tolerance = 0.1");
-    let local = desk.result("sweep file.toml --vary network.width=4,8 --vary network.scale=1,2 --seeds 2");
+    let dir = TestDir::new();
+    dir.write("rows.csv", String::from_iter((0..12).map(|row| format!("{row},{},{}\n", row % 5, row * row % 7))));
+    dir.write("file.toml", "data.path = 'rows.csv'\ntrain.time = 0.2\noutput.points = 3\nsolver.tolerance = 0.1");
+    let local = dir.result("sweep file.toml --vary network.width=4,8 --vary network.scale=1,2 --seeds 2");
 
     let mut design = Design { seeds: 2, ..Design::default() };
     ["network.width=4,8", "network.scale=1,2"].iter().for_each(|text| design.vary(text).unwrap());
-    let experiment = Experiment::load(&desk.path("file.toml")).unwrap();
+    let experiment = Experiment::load(&dir.path("file.toml")).unwrap();
     let mut sweep = Sweep::new(&experiment, Command::Compare(Contrast::default()), design, &Unwatched).unwrap();
-    drop(desk);
+    drop(dir);
     let (mut worker, mut sent, mut phases) = (Blobs::default(), 0, Vec::new());
     while let tasks @ [_, ..] = &sweep.ready(None, &Unwatched).unwrap()[..] {
         phases.push(tasks.len());
@@ -127,31 +127,31 @@ fn a_worker_needs_no_disk_and_gets_each_data_set_and_limit_once() {
 #[test]
 fn steps_that_land_on_the_same_times_share_a_limit() {
     let line = "sweep small.toml --vary train.step=0.01,0.005,0.003 --vary network.width=4,8 --seeds 2";
-    assert!(Desk::new().run(line, 0).stderr.contains("sweep: 2 limits\nsweep: 12 runs"));
+    assert!(TestDir::new().run(line, 0).stderr.contains("sweep: 2 limits\nsweep: 12 runs"));
 }
 
 #[test]
 fn a_sweeps_folder_has_its_curves_and_its_report() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let varied = "--vary network.width=4,8,16 --vary=data.target=-z1,z1/2 --seeds 2";
-    assert!(desk.run(&format!("sweep small.toml {varied} --out run"), 0).stdout.contains("gap.rms"));
-    let (sweep, page) = (untimed(&desk.read("run/result.json")), desk.read("run/report.html"));
-    let curves = desk.read("run/curves.csv");
+    assert!(dir.run(&format!("sweep small.toml {varied} --out run"), 0).stdout.contains("gap.rms"));
+    let (sweep, page) = (untimed(&dir.read("run/result.json")), dir.read("run/report.html"));
+    let curves = dir.read("run/curves.csv");
     let mut table = csv::Reader::from_reader(curves.as_bytes());
     let column = table.headers().unwrap().iter().position(|name| name == "sgd.risk").unwrap();
     let rows: Vec<_> = table.records().map(Result::unwrap).collect();
     assert_eq!((rows.len(), Vec::from_iter(rows[7].iter().take(4))), (72, vec!["4", "'-z1", "1", "0.1"]));
     assert_eq!(sweep["runs"][1]["result"]["sgd"]["risk"][1], rows[7][column].parse::<f64>().unwrap());
 
-    std::fs::remove_file(desk.path("run/report.html")).unwrap();
-    assert!(desk.run("report run --figures svg", 0).stdout.contains("gap-by-network-width.svg"));
-    assert!(desk.read("run/report.html") == page && page.contains("theory’s slope"));
-    assert_eq!(desk.result(&format!("sweep run/experiment.toml {varied}")), sweep);
+    std::fs::remove_file(dir.path("run/report.html")).unwrap();
+    assert!(dir.run("report run --figures svg", 0).stdout.contains("gap-by-network-width.svg"));
+    assert!(dir.read("run/report.html") == page && page.contains("theory’s slope"));
+    assert_eq!(dir.result(&format!("sweep run/experiment.toml {varied}")), sweep);
 }
 
 #[test]
 fn bad_sweeps_and_goals_are_refused() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let many = Vec::from_iter((1..=200).map(|value| value.to_string())).join(",");
     for (options, word) in [
         ("--vary network.widht=1,2", "`width`"),
@@ -169,24 +169,24 @@ fn bad_sweeps_and_goals_are_refused() {
         (&format!("--vary network.width={many} --vary data.dim={many}"), "40000 combinations"),
         ("--run sgd --terms", "only to `--run compare`"),
     ] {
-        desk.refuses(&format!("sweep small.toml {options}"), &[word]);
+        dir.refuses(&format!("sweep small.toml {options}"), &[word]);
     }
     for (options, word) in [("0", "--within"), ("-1", "--within"), ("nan", "--within"), ("1 --confidence 90", "0.9")] {
-        desk.refuses(&format!("width small.toml --within {options}"), &[word]);
+        dir.refuses(&format!("width small.toml --within {options}"), &[word]);
     }
-    assert_eq!(desk.list("."), ["small.toml"]);
+    assert_eq!(dir.list("."), ["small.toml"]);
 }
 
 #[test]
 fn the_answer_of_width_is_saved_as_an_experiment() {
-    let desk = Desk::new();
-    let sizing = desk.result("width small.toml --within 0.1 --out run");
-    assert_eq!(sizing, desk.result("width small.toml --within 0.1 --threads 1"));
-    let (check, page) = (&sizing["check"], desk.read("run/report.html"));
-    let first = desk.result(&format!("compare run/experiment.toml --set train.seed={}", check["first_seed"]));
+    let dir = TestDir::new();
+    let sizing = dir.result("width small.toml --within 0.1 --out run");
+    assert_eq!(sizing, dir.result("width small.toml --within 0.1 --threads 1"));
+    let (check, page) = (&sizing["check"], dir.read("run/report.html"));
+    let first = dir.result(&format!("compare run/experiment.toml --set train.seed={}", check["first_seed"]));
     let gap = numbers(&first["gap"]["risk"]).into_iter().fold(0.0, f64::max);
     assert!(first["sgd"]["step"] == sizing["step"] && (gap - numbers(&check["errors"])[0]).abs() < 0.01, "{sizing}");
-    assert!(desk.read("run/curves.csv").starts_with(r#""t","risk","risk_error","from_width","from_step""#));
-    assert!(desk.run("report run --figures svg", 0).stdout.contains("check.svg"));
-    assert!(desk.read("run/report.html") == page);
+    assert!(dir.read("run/curves.csv").starts_with(r#""t","risk","risk_error","from_width","from_step""#));
+    assert!(dir.run("report run --figures svg", 0).stdout.contains("check.svg"));
+    assert!(dir.read("run/report.html") == page);
 }

@@ -1,6 +1,6 @@
 //! Tables as people save them give the samples of a clean one, or a message that names the cause.
 
-use crate::desk::{Desk, npy, npy_bytes, npz};
+use crate::test_dir::{TestDir, npy, npy_bytes, npz};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
@@ -12,10 +12,10 @@ use std::io::Read;
 const CLEAN: &str = "size,count,y\n1.5,3,0.25\n-2.25,4,1.5\n0.5,7,-3\n4,1,2\n";
 
 fn job(name: &str, bytes: impl AsRef<[u8]>, settings: &str) -> Result<Job, String> {
-    let desk = Desk::new();
-    desk.write(name, bytes);
+    let dir = TestDir::new();
+    dir.write(name, bytes);
     let text = format!("[train]\ntime = 1\n[data]\npath = '{name}'\nstandardize = false\n{settings}");
-    let experiment = Experiment::parse(&text, &desk.path("any.toml")).unwrap();
+    let experiment = Experiment::parse(&text, &dir.path("any.toml")).unwrap();
     Job::new(&experiment, Command::Sgd, &Unwatched).map_err(|error| error.to_string())
 }
 
@@ -230,10 +230,10 @@ fn counts_of_a_unit_of_time_are_not_read_as_numbers() {
 
 #[test]
 fn a_parquet_folder_is_told_to_become_one_file() {
-    let desk = Desk::new();
-    desk.write("t.parquet/part-0.parquet", include_bytes!("../data/polars.parquet"));
-    desk.write("own.toml", "[data]\npath = 't.parquet'\n[train]\ntime = 1");
-    desk.refuses("sgd own.toml", &["is a folder", "read_parquet(folder).to_parquet(file)"]);
+    let dir = TestDir::new();
+    dir.write("t.parquet/part-0.parquet", include_bytes!("../data/polars.parquet"));
+    dir.write("own.toml", "[data]\npath = 't.parquet'\n[train]\ntime = 1");
+    dir.refuses("sgd own.toml", &["is a folder", "read_parquet(folder).to_parquet(file)"]);
 }
 
 #[test]

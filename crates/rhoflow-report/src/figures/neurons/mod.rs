@@ -7,7 +7,7 @@ mod marginals;
 mod moments;
 
 use super::Section;
-use crate::chart::{Axis, Figure, Label, Layout, Mark, Panel, Pen, Shape, colour};
+use crate::chart::{Axis, Figure, Label, Mark, Panel, PanelGrid, Pen, Shape, colour};
 use crate::{Kind, Subject};
 use moments::{Coordinate, Moment};
 
@@ -105,18 +105,18 @@ fn side_by_side(name: &str, caption: &str, moments: &[Moment], rows: &[Vec<Panel
     for (panel, &index) in panels.iter_mut().zip(&shown) {
         panel.title = moments[index].title();
     }
-    Figure::new(name, caption, Layout { columns: shown.len(), frame: [160.0, height], shared: true }, panels)
+    Figure::new(name, caption, PanelGrid { columns: shown.len(), frame: [160.0, height], shared: true }, panels)
 }
 
 /// One moment, drawn large.
 fn slide(rows: &[Vec<Panel>], moment: usize) -> Option<Figure> {
     let panels: Vec<_> = rows.iter().map(|row| row[moment].clone().magnified(1.5)).collect();
-    let layout = match panels.len() {
-        1 => Layout { columns: 1, frame: [560.0, 320.0], shared: false },
-        3 => Layout { columns: 3, frame: [240.0, 240.0], shared: false },
-        count => Layout::separate(count),
+    let grid = match panels.len() {
+        1 => PanelGrid { columns: 1, frame: [560.0, 320.0], shared: false },
+        3 => PanelGrid { columns: 3, frame: [240.0, 240.0], shared: false },
+        count => PanelGrid::separate(count),
     };
-    Figure::new("slide", "", layout, panels)
+    Figure::new("slide", "", grid, panels)
 }
 
 #[cfg(test)]

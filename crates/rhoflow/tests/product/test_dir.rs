@@ -7,7 +7,7 @@ use std::process::Command;
 use std::{fs, iter};
 use zip::write::SimpleFileOptions;
 
-/// Runs in milliseconds. Every desk has it as `small.toml`.
+/// Runs in milliseconds. Every test directory has it as `small.toml`.
 pub const SMALL: &str = r#"[data]
 dim = 3
 target = "z1"
@@ -24,7 +24,7 @@ step = 0.01
 points = 6
 "#;
 
-pub struct Desk(tempfile::TempDir);
+pub struct TestDir(tempfile::TempDir);
 
 pub struct Output {
     /// The exit status, or minus the signal that the process died of.
@@ -33,11 +33,11 @@ pub struct Output {
     pub stderr: String,
 }
 
-impl Desk {
+impl TestDir {
     pub fn new() -> Self {
-        let desk = Self(tempfile::tempdir().unwrap());
-        desk.write("small.toml", SMALL);
-        desk
+        let dir = Self(tempfile::tempdir().unwrap());
+        dir.write("small.toml", SMALL);
+        dir
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

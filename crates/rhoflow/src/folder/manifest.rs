@@ -1,6 +1,6 @@
 //! `job.json`, which says whose folder this is, and is enough to do the work again.
 
-use super::{TICKET, load::damaged};
+use super::{MANIFEST, load::damaged};
 use crate::record::{FORMAT, check_stamp};
 use crate::sealed::digest;
 use crate::sweep::{Design, Sweep};
@@ -12,7 +12,7 @@ use std::path::Path;
 
 /// What a folder is claimed for: made from a [`Job`], a [`Sweep`] or a [`Work`].
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Ticket {
+pub struct JobManifest {
     format: u64,
     version: String,
     pub(super) name: String,
@@ -29,20 +29,20 @@ pub struct Ticket {
     pub(super) experiment: Experiment,
 }
 
-impl From<&Job> for Ticket {
+impl From<&Job> for JobManifest {
     fn from(job: &Job) -> Self {
         Self::new(job.settings(), job.command(), None, job.inputs())
     }
 }
 
-impl From<&Sweep> for Ticket {
+impl From<&Sweep> for JobManifest {
     fn from(sweep: &Sweep) -> Self {
         let plan = sweep.plan();
         Self::new(&plan.base, plan.command, Some(plan.design.clone()), plan.inputs)
     }
 }
 
-impl Ticket {
+impl JobManifest {
     fn new(experiment: &Experiment, command: Command, sweep: Option<Design>, inputs: u64) -> Self {
         let (version, name) = (env!("CARGO_PKG_VERSION").to_owned(), experiment.name().to_owned());
         let (settings, inputs) = (experiment.to_toml(), format!("{inputs:016x}"));
@@ -51,7 +51,7 @@ impl Ticket {
 
     /// The one in a folder, if it can be read.
     pub fn read(folder: &Path) -> Option<Self> {
-        Self::parse(&std::fs::read(folder.join(TICKET)).ok()?, folder).ok()
+        Self::parse(&std::fs::read(folder.join(MANIFEST)).ok()?, folder).ok()
     }
 
     /// For a record that has none: that of the job which repeats it.
@@ -66,14 +66,14 @@ impl Ticket {
             }
             Outcome::Width(sizing) => Command::Width(sizing.goal),
             Outcome::Sweep(_) => {
-                return Err(Error::input(format!("the sweep has lost its {TICKET}"), "copy its folder"));
+                return Err(Error::input(format!("the sweep has lost its {MANIFEST}"), "copy its folder"));
             }
         };
         Ok(Self::new(settings, command, None, job::inputs(settings, encoding.as_ref())))
     }
 
     pub(super) fn parse(bytes: &[u8], folder: &Path) -> Result<Self, Error> {
-        let path = folder.join(TICKET);
+        let path = folder.join(MANIFEST);
         check_stamp(&path, bytes)?;
         serde_json::from_slice(bytes).map_err(|error| damaged(&path, error))
     }
@@ -111,7 +111,7 @@ impl Ticket {
 
     /// The work again, with its data read afresh.
     pub(super) fn work(&self, folder: &Path, monitor: &dyn Monitor) -> Result<Work, Error> {
-        let experiment = Experiment::parse(&self.settings, &folder.join(TICKET))?.resumed();
+        let experiment = Experiment::parse(&self.settings, &folder.join(MANIFEST))?.resumed();
         let work = Work::new(&experiment, self.command, self.sweep.clone(), monitor)?;
         if Self::from(&work).inputs == self.inputs {
             return Ok(work);

@@ -18,7 +18,7 @@ pub struct Dialect {
     padded: bool,
 }
 
-pub struct Layout {
+pub struct TextFormat {
     pub dialect: Dialect,
     /// How many lines that are not blank stand above the header, or above the rows if there is none.
     pub titles: usize,
@@ -78,7 +78,7 @@ impl Dialect {
     }
 }
 
-impl Layout {
+impl TextFormat {
     pub fn of(head: &[u8]) -> Self {
         let dialect = Dialect::of(head);
         let lines = dialect.lines(head);

@@ -12,36 +12,36 @@ use std::time::Duration;
 
 const TICK: Duration = Duration::from_millis(50);
 
-/// Where the work leaves its news, so that it never waits for the GIL.
+/// Where the work leaves its progress, so that it never waits for the GIL.
 #[derive(Default)]
-pub struct Board {
+pub struct SharedMonitor {
     stop: AtomicBool,
-    news: Mutex<News>,
+    latest: Mutex<Progress>,
 }
 
 #[derive(Default)]
-struct News {
+struct Progress {
     stage: String,
     done: f64,
     messages: Vec<String>,
 }
 
-impl Board {
-    fn news(&self) -> MutexGuard<'_, News> {
-        self.news.lock().unwrap_or_else(PoisonError::into_inner)
+impl SharedMonitor {
+    fn latest(&self) -> MutexGuard<'_, Progress> {
+        self.latest.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Monitor for Board {
+impl Monitor for SharedMonitor {
     fn progress(&self, stage: &str, done: f64) {
-        if let Ok(mut news) = self.news.try_lock() {
-            stage.clone_into(&mut news.stage);
-            news.done = done;
+        if let Ok(mut latest) = self.latest.try_lock() {
+            stage.clone_into(&mut latest.stage);
+            latest.done = done;
         }
     }
 
     fn announce(&self, message: &str) {
-        self.news().messages.push(message.to_owned());
+        self.latest().messages.push(message.to_owned());
     }
 
     fn cancelled(&self) -> bool {
@@ -51,23 +51,27 @@ impl Monitor for Board {
 
 /// How to run: on how many threads, and with which `tick(stage, done, messages)` to call now and then.
 #[derive(Default, FromPyObject)]
-pub struct Watch {
+pub struct Supervisor {
     threads: Option<usize>,
     tick: Option<Py<PyAny>>,
 }
 
-impl Watch {
+impl Supervisor {
     /// What the work gave, and the exception of a signal or of `tick` that told it to stop early, if any did.
-    pub fn run<T: Send>(&self, py: Python, work: impl FnOnce(&Board) -> T + Send) -> PyResult<(T, Option<PyErr>)> {
-        let (board, mut raised) = (&Board::default(), None);
+    pub fn run<T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&SharedMonitor) -> T + Send,
+    ) -> PyResult<(T, Option<PyErr>)> {
+        let (monitor, mut raised) = (&SharedMonitor::default(), None);
         let attend = |pool: &rayon::ThreadPool| {
             let (sender, receiver) = channel();
             pool.in_place_scope(|scope| {
-                scope.spawn(move |_| drop(sender.send(work(board))));
+                scope.spawn(move |_| drop(sender.send(work(monitor))));
                 loop {
                     let received = receiver.recv_timeout(TICK);
-                    if let Err(error) = Python::attach(|py| self.tick(py, board)) {
-                        board.stop.store(true, Ordering::Relaxed);
+                    if let Err(error) = Python::attach(|py| self.tick(py, monitor)) {
+                        monitor.stop.store(true, Ordering::Relaxed);
                         raised.get_or_insert(error);
                     }
                     if !matches!(received, Err(RecvTimeoutError::Timeout)) {
@@ -81,18 +85,18 @@ impl Watch {
     }
 
     /// For work that is of no use if it is stopped.
-    pub fn finish<T: Send>(&self, py: Python, work: impl FnOnce(&Board) -> PyResult<T> + Send) -> PyResult<T> {
+    pub fn finish<T: Send>(&self, py: Python, work: impl FnOnce(&SharedMonitor) -> PyResult<T> + Send) -> PyResult<T> {
         let (result, raised) = self.run(py, work)?;
         raised.map_or(result, Err)
     }
 
-    fn tick(&self, py: Python, board: &Board) -> PyResult<()> {
+    fn tick(&self, py: Python, monitor: &SharedMonitor) -> PyResult<()> {
         py.check_signals()?;
         let Some(tick) = &self.tick else { return Ok(()) };
-        let news = {
-            let mut news = board.news();
-            (news.stage.clone(), news.done, std::mem::take(&mut news.messages))
+        let latest = {
+            let mut latest = monitor.latest();
+            (latest.stage.clone(), latest.done, std::mem::take(&mut latest.messages))
         };
-        tick.call1(py, news).map(drop)
+        tick.call1(py, latest).map(drop)
     }
 }
