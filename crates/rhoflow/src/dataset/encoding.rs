@@ -113,11 +113,16 @@ impl Encoding {
         // One named column with decimal commas looks like a title over two columns.
         let whole = columns.len() == self.width && (self.width > 2 || table.notes.is_empty());
         let unlabelled = columns.len() + 1 == self.width;
-        let place = |(index, input): (usize, &Variable)| match () {
-            () if columns.len() == self.inputs.len() => Some(columns[index]),
-            () if whole && table.naming != Naming::Arrays => Some(columns[input.place]),
-            () if unlabelled && !synthetic => Some(columns[input.place - usize::from(input.place > self.label.place)]),
-            () => None,
+        let place = |(index, input): (usize, &Variable)| {
+            if columns.len() == self.inputs.len() {
+                Some(columns[index])
+            } else if whole && table.naming != Naming::Arrays {
+                Some(columns[input.place])
+            } else if unlabelled && !synthetic {
+                Some(columns[input.place - usize::from(input.place > self.label.place)])
+            } else {
+                None
+            }
         };
         self.read_inputs().map(place).collect::<Option<_>>().ok_or_else(|| {
             let message = format!("has {} columns, but the network has {} inputs", columns.len(), self.inputs.len());

@@ -135,16 +135,23 @@ fn place(name: impl ToString, text: &str, span: Range<usize>) -> Place {
 }
 
 fn syntax_remedy(message: &str, line: &str) -> &'static str {
+    const NOT_PLAIN_TEXT: [char; 3] = ['\0', '\r', '\u{fffd}'];
+    const CURLY_QUOTES: [char; 5] = ['“', '”', '‘', '’', '„'];
+    const ODD_SPACES: [char; 5] = ['\u{a0}', '\u{202f}', '\u{200b}', '\u{feff}', '\u{3000}'];
     let decimal_comma = |&[x, comma, y]: &[u8; 3]| x.is_ascii_digit() && comma == b',' && y.is_ascii_digit();
-    match () {
-        () if line.contains(['\0', '\r', '\u{fffd}']) => "save the file as UTF-8 text, with LF or CRLF line endings",
-        () if line.contains('\\') => "in double quotes a backslash starts an escape: write paths with `/`",
-        () if line.contains(['“', '”', '‘', '’', '„']) => "replace the curly quotes with straight ones",
-        () if line.contains(['\u{a0}', '\u{202f}', '\u{200b}', '\u{feff}', '\u{3000}']) => {
-            "this line holds a non-breaking or invisible space: retype it with plain spaces"
-        }
-        () if message.contains("duplicate") => "keep one of the two",
-        () if line.as_bytes().array_windows().any(decimal_comma) => "write numbers like 0.5 or 1000, with no comma",
-        () => "write `key = value`, with names and expressions in quotes, and numbers like 0.5 or 1e-3",
+    if line.contains(NOT_PLAIN_TEXT) {
+        "save the file as UTF-8 text, with LF or CRLF line endings"
+    } else if line.contains('\\') {
+        "in double quotes a backslash starts an escape: write paths with `/`"
+    } else if line.contains(CURLY_QUOTES) {
+        "replace the curly quotes with straight ones"
+    } else if line.contains(ODD_SPACES) {
+        "this line holds a non-breaking or invisible space: retype it with plain spaces"
+    } else if message.contains("duplicate") {
+        "keep one of the two"
+    } else if line.as_bytes().array_windows().any(decimal_comma) {
+        "write numbers like 0.5 or 1000, with no comma"
+    } else {
+        "write `key = value`, with names and expressions in quotes, and numbers like 0.5 or 1e-3"
     }
 }

@@ -24,13 +24,18 @@ impl FileFormat {
     fn of(start: &[u8], path: &Path) -> Self {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let names_an_array = || start.array_windows().any(|bytes| bytes == b".npy");
-        match () {
-            () if start.starts_with(PARQUET) => Self::Parquet,
-            () if start.starts_with(NPY) => Self::Arrays(Format::Npy),
-            () if start.starts_with(ZIP) && names_an_array() => Self::Arrays(Format::Npz),
-            () if start.starts_with(GZIP) => Self::Gzip,
-            () if ["parquet", "parq", "pq"].contains(&extension.as_str()) => Self::Parquet,
-            () => Format::of(path).map_or(Self::Text, Self::Arrays),
+        if start.starts_with(PARQUET) {
+            Self::Parquet
+        } else if start.starts_with(NPY) {
+            Self::Arrays(Format::Npy)
+        } else if start.starts_with(ZIP) && names_an_array() {
+            Self::Arrays(Format::Npz)
+        } else if start.starts_with(GZIP) {
+            Self::Gzip
+        } else if ["parquet", "parq", "pq"].contains(&extension.as_str()) {
+            Self::Parquet
+        } else {
+            Format::of(path).map_or(Self::Text, Self::Arrays)
         }
     }
 }

@@ -109,16 +109,23 @@ impl<'a> Sample<'a> {
         let telling_columns = if length > 2 { self.width } else { 1 };
         let has_fractions = below().flat_map(|row| row.iter().take(telling_columns)).any(|cell| is_fraction(cell));
         let unlike_the_rows = different_wholes && foreign && rows >= ENOUGH_ROWS;
-        match () {
-            () if from_zero && (length >= NO_CHANCE || named || indexed || foreign || has_fractions) => {
-                Numerals::Header
-            }
-            () if from_zero && alone_counts && length >= SLIM_CHANCE => Numerals::Header,
-            () if named && ((rises && length >= NO_CHANCE) || unlike_the_rows) => Numerals::Header,
-            () if (indexed && unlike_the_rows) || (alone_counts && (foreign || indexed)) => Numerals::Header,
-            () if bare && ((from_zero && rows > 0) || alone_counts) => Numerals::Either,
-            () if bare && unlike_the_rows && (length > 2 || counts(line)) => Numerals::Either,
-            () => Numerals::Row,
+        let numbers_the_columns = from_zero
+            && (length >= NO_CHANCE
+                || named
+                || indexed
+                || foreign
+                || has_fractions
+                || (alone_counts && length >= SLIM_CHANCE));
+        let continues_names = named && ((rises && length >= NO_CHANCE) || unlike_the_rows);
+        let stands_out = (indexed && unlike_the_rows) || (alone_counts && (foreign || indexed));
+        let may_number_the_columns = (from_zero && rows > 0) || alone_counts;
+        let may_stand_out = unlike_the_rows && (length > 2 || counts(line));
+        if numbers_the_columns || continues_names || stands_out {
+            Numerals::Header
+        } else if bare && (may_number_the_columns || may_stand_out) {
+            Numerals::Either
+        } else {
+            Numerals::Row
         }
     }
 
