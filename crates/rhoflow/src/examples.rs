@@ -1,22 +1,11 @@
-//! The experiments and tables that come with the program.
+//! Finds and reads the experiments that come with the program.
+
+pub(crate) use crate::bundled::table;
+pub use crate::bundled::{ALL, Example};
 
 use crate::error::suggest;
 use crate::{Error, Experiment};
 use std::path::Path;
-
-pub struct Example {
-    pub name: &'static str,
-    pub text: &'static str,
-}
-
-pub const ALL: &[Example] = include!(concat!(env!("OUT_DIR"), "/toml.rs"));
-const TABLES: &[Example] = include!(concat!(env!("OUT_DIR"), "/csv.rs"));
-
-/// The text of the bundled table that a path such as `example:concrete.csv` names.
-pub(crate) fn table(path: &str) -> Option<&'static str> {
-    let name = path.strip_prefix("example:")?.strip_suffix(".csv")?;
-    TABLES.iter().find(|table| table.name == name).map(|table| table.text)
-}
 
 impl Example {
     pub fn named(name: &str) -> Result<&'static Self, Error> {

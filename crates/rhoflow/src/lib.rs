@@ -4,6 +4,7 @@
 //! A [`sweep`] is many jobs, and either is a [`Work`] that a folder can resume. [`cli`] is one caller of these.
 
 pub mod arrays;
+mod bundled;
 pub mod cli;
 mod dataset;
 mod error;

@@ -1,9 +1,7 @@
 //! What a panel draws, in the coordinates of the data.
 
 use super::frame::{Frame, disc};
-use super::{Axis, Label};
-
-pub type Point = [f64; 2];
+use super::{Axis, Label, Point};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pen {

@@ -1,6 +1,7 @@
 //! The curves that every solver gives: the network's over the limit's.
 
-use super::{TIME, finite_peak, pen};
+use super::style::{finite_peak, pen};
+use super::time::TIME;
 use crate::chart::{Axis, Figure, Label, Mark, Panel, Pen, Shape, colour};
 use crate::{Kind, Subject};
 use rhoflow_core::outcome::{Curve, Run, Status};

@@ -1,6 +1,6 @@
 //! How far the network is from the limit, and why.
 
-use super::finite_peak;
+use super::style::finite_peak;
 use crate::chart::{Axis, Figure, Mark, Panel, PanelGrid, Pen, colour};
 use rhoflow_core::outcome::{Comparison, Curve, Terms};
 

@@ -1,6 +1,7 @@
 //! A sweep: its power laws on log axes, and its risk curves.
 
-use super::{Section, axis_of_times};
+use super::Section;
+use super::time::axis_of_times;
 use crate::chart::{Axis, Figure, Label, Mark, Panel, PanelGrid, Pen, Shape, colour};
 use crate::study::{Fit, Sweep};
 

@@ -1,7 +1,7 @@
 //! What the network learned: the predictor's coefficients, and how far the neurons moved.
 
 use super::curves::lines;
-use super::{finite_peak, subscripted};
+use super::style::{finite_peak, subscripted};
 use crate::chart::{Axis, Figure, Mark, Panel, Pen, Shape, colour};
 use crate::{Kind, Subject};
 use rhoflow_core::outcome::{Run, Status};

@@ -1,6 +1,7 @@
 //! `width`: the band that a run must stay in, what moves it, and how the runs did.
 
-use super::{Section, axis_of_times};
+use super::Section;
+use super::time::axis_of_times;
 use crate::chart::{Axis, Figure, Label, Mark, Panel, Pen, Shape, colour};
 use rhoflow_core::study::{Sizing, Trial};
 
@@ -9,7 +10,7 @@ pub fn sections(sizing: &Sizing) -> Vec<Section> {
     let (time, blue) = (axis_of_times([&t[..]]), Pen::new(colour::BLUE));
     let band = t.iter().zip(risk.iter()).map(|(&t, risk)| [t, risk - goal.within, risk + goal.within]).collect();
     let limit = [
-        Mark::line(t, risk, super::pen(crate::Kind::Limit)).named("mean-field limit"),
+        Mark::line(t, risk, super::style::pen(crate::Kind::Limit)).named("mean-field limit"),
         Mark::new(Shape::Band(band), blue.opacity(0.18)).named("the distance allowed"),
     ];
     let causes = [

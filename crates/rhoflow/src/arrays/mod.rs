@@ -1,127 +1,14 @@
 //! Named arrays, in the files that NumPy and PyTorch write: `.npy`, `.npz` and `.safetensors`.
 
+mod flaw;
+mod format;
+mod named;
 mod read;
 mod write;
 
+pub use flaw::Flaw;
+pub(crate) use flaw::{flaw, tuple};
+pub(crate) use format::Format;
+pub use named::{Arrays, density, weights};
 pub(crate) use read::{Entry, entries, fits, unopened};
 pub(crate) use write::{View, write};
-
-use ndarray::{Array1, Array2, ArrayD, ArrayView1, ArrayView2, Axis, Dimension};
-use rhoflow_core::model::Network;
-use rhoflow_core::outcome::Density;
-use serde::{Deserialize, Serialize};
-use std::path::Path;
-
-/// The contents of one file, in its order. The one array of a `.npy` file has an empty name.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Arrays(pub Vec<(String, ArrayD<f64>)>);
-
-/// Why arrays or a table cannot be used. The message follows the name of their file.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Flaw {
-    pub message: String,
-    pub remedy: String,
-}
-
-pub(crate) fn flaw(message: impl Into<String>, remedy: impl Into<String>) -> Flaw {
-    Flaw { message: message.into(), remedy: remedy.into() }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Format {
-    Npy,
-    Npz,
-    Safetensors,
-}
-
-impl Format {
-    pub(crate) fn of(path: &Path) -> Option<Self> {
-        match path.extension()?.to_ascii_lowercase().to_str()? {
-            "npy" => Some(Self::Npy),
-            "npz" => Some(Self::Npz),
-            "safetensors" => Some(Self::Safetensors),
-            _ => None,
-        }
-    }
-}
-
-const LAYOUT: &str = "a network is `a` of shape (N,), `w` of shape (N, d), and `b` of shape (N,) if it has a bias";
-
-impl Arrays {
-    pub fn get(&self, name: &str) -> Option<&ArrayD<f64>> {
-        self.0.iter().find(|(known, _)| known == name).map(|(_, array)| array)
-    }
-
-    pub(crate) fn views(&self) -> Vec<View<'_>> {
-        self.0.iter().map(|(name, array)| (name.clone(), array.view())).collect()
-    }
-
-    /// The only array, as a matrix. A vector is one row.
-    pub fn matrix(&self) -> Result<ArrayView2<'_, f64>, Flaw> {
-        let remedy = "save one matrix, with a row for each direction, by `numpy.save`";
-        let [(_, array)] = &self.0[..] else { return Err(flaw(format!("holds {} arrays", self.0.len()), remedy)) };
-        self.check_finite()?;
-        let view = if array.ndim() == 1 { array.view().insert_axis(Axis(0)) } else { array.view() };
-        let matrix = view.into_dimensionality().ok().filter(|matrix: &ArrayView2<f64>| !matrix.is_empty());
-        matrix.ok_or_else(|| flaw(format!("has shape {}", tuple(array.shape())), remedy))
-    }
-
-    /// The network whose weights these are, if they are finite.
-    pub fn network(&self) -> Result<Network, Flaw> {
-        self.check_finite()?;
-        self.weights()
-    }
-
-    /// The network, even a diverged one. `a` and `b` may be a row or a column, as PyTorch keeps `a`.
-    pub(crate) fn weights(&self) -> Result<Network, Flaw> {
-        // A stray array may be a misnamed bias, and leaving it out would give another network.
-        if let Some((name, _)) = self.0.iter().find(|(name, _)| !["a", "b", "w"].contains(&name.as_str())) {
-            let what = if name.is_empty() { "one array without a name".into() } else { format!("an array `{name}`") };
-            return Err(flaw(format!("holds {what}"), LAYOUT));
-        }
-        let named = |name: &str| self.get(name).ok_or_else(|| flaw(format!("has no array `{name}`"), LAYOUT));
-        let shape = tuple(named("w")?.shape());
-        let w: Option<Array2<f64>> = named("w")?.as_standard_layout().into_owned().into_dimensionality().ok();
-        let w = w.filter(|w| !w.is_empty()).ok_or_else(|| flaw(format!("has `w` of shape {shape}"), LAYOUT))?;
-        let vector = |name: &str| {
-            let array = named(name)?;
-            if array.len() == w.nrows() && array.shape().iter().filter(|&&length| length > 1).count() <= 1 {
-                return Ok(array.iter().copied().collect::<Array1<f64>>());
-            }
-            let remedy = if array.len() == w.ncols() { &format!("transpose `w`: {LAYOUT}") } else { LAYOUT };
-            Err(flaw(format!("has `{name}` of shape {}, but `w` of shape {shape}", tuple(array.shape())), remedy))
-        };
-        Ok(Network { a: vector("a")?, b: self.get("b").map(|_| vector("b")).transpose()?, w })
-    }
-
-    fn check_finite(&self) -> Result<(), Flaw> {
-        // Indices are slow, so they are counted only where there is something to find.
-        for (name, array) in self.0.iter().filter(|(_, array)| !array.iter().all(|value| value.is_finite())) {
-            if let Some((index, value)) = array.indexed_iter().find(|(_, value)| !value.is_finite()) {
-                return Err(flaw(format!("holds {value} at {name}{:?}", index.slice()), "every entry must be finite"));
-            }
-        }
-        Ok(())
-    }
-}
-
-/// A network in the layout that [`Arrays::network`] reads.
-pub fn weights(network: &Network) -> Vec<View<'_>> {
-    let bias = network.b.as_ref().map(|b| ("b".into(), b.view().into_dyn()));
-    [("a".into(), network.a.view().into_dyn()), ("w".into(), network.w.view().into_dyn())]
-        .into_iter()
-        .chain(bias)
-        .collect()
-}
-
-/// A density in the layout of `density.npz`.
-pub fn density(Density { edges, mass }: &Density) -> Vec<View<'_>> {
-    let edges = edges.iter().map(|(name, edges)| (format!("edges_{name}"), ArrayView1::from(edges).into_dyn()));
-    edges.chain([("mass".into(), mass.view())]).collect()
-}
-
-/// A shape as NumPy prints it.
-pub(crate) fn tuple(shape: &[usize]) -> String {
-    let lengths: Vec<String> = shape.iter().map(usize::to_string).collect();
-    format!("({}{})", lengths.join(", "), if shape.len() == 1 { "," } else { "" })
-}

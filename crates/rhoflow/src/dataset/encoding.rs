@@ -135,7 +135,7 @@ impl Encoding {
         table.doubt.clone().map_or(Ok(()), Err)?;
         let columns = table.variables();
         match table.naming {
-            Naming::Arrays => table.find("y").map_err(|_| super::no_labels()),
+            Naming::Arrays => table.find("y").map_err(|_| no_labels()),
             _ if self.shares_names(table) => table.find(&self.label.name),
             _ if columns.len() == self.width => Ok(columns[self.label.place]),
             _ => {
@@ -144,4 +144,8 @@ impl Encoding {
             }
         }
     }
+}
+
+pub fn no_labels() -> Flaw {
+    flaw("has no array `y`", "save the inputs and the labels by `numpy.savez(path, x=x, y=y)`")
 }

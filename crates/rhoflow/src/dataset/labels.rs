@@ -1,6 +1,6 @@
 //! The label column: numbers, or two classes.
 
-use super::Class;
+use super::encoding::Class;
 use crate::arrays::{Flaw, flaw};
 use crate::tables::{Cell, Table};
 use rhoflow_core::model::Loss;

@@ -3,9 +3,9 @@
 mod encoding;
 mod labels;
 
-pub use encoding::{Class, Encoding, Variable};
+pub use encoding::{Class, Encoding, Variable, no_labels};
 
-use crate::arrays::{Flaw, flaw};
+use crate::arrays::Flaw;
 use crate::tables::{Naming, Table, row_major};
 use labels::Labels;
 use ndarray::{Array2, Axis};
@@ -19,10 +19,6 @@ pub struct Dataset {
     pub test: Option<Samples>,
     pub encoding: Encoding,
     loose_header: bool,
-}
-
-pub fn no_labels() -> Flaw {
-    flaw("has no array `y`", "save the inputs and the labels by `numpy.savez(path, x=x, y=y)`")
 }
 
 impl Dataset {

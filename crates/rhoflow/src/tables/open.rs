@@ -42,7 +42,7 @@ impl FileFormat {
 
 impl Table {
     pub fn read(path: &Path) -> Result<Self, Flaw> {
-        if let Some(text) = path.to_str().and_then(crate::examples::table) {
+        if let Some(text) = path.to_str().and_then(crate::bundled::table) {
             return delimited::read(text.as_bytes(), text.len() as u64);
         }
         if path.is_dir() {

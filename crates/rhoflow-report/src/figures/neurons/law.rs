@@ -1,7 +1,7 @@
 //! A law of neurons at one time, given by weighted particles or on a grid, and its marginals.
 
+use super::coordinate::Coordinate;
 use super::lattice::Lattice;
-use super::moments::Coordinate;
 use ndarray::{ArrayD, ArrayView1, Axis, Ix2};
 use rhoflow_core::outcome::{Density, Snapshot};
 

@@ -1,10 +1,11 @@
 //! The law of one coordinate: its density on a grid, and otherwise its distribution function, which atoms have too.
 
+use super::coordinate::Coordinate;
 use super::law::Law;
-use super::moments::{Coordinate, Moment};
+use super::moments::Moment;
 use crate::Kind;
 use crate::chart::{Axis, Mark, Panel, Point, Shape};
-use crate::figures::pen;
+use crate::figures::style::pen;
 
 const HISTOGRAM_BINS: usize = 40;
 const DISTRIBUTION_BINS: usize = 400;

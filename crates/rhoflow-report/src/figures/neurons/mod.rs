@@ -1,6 +1,7 @@
 //! The network's neurons over the limit's law, in reduced coordinates.
 
 mod contour;
+mod coordinate;
 mod lattice;
 mod law;
 mod marginals;
@@ -9,7 +10,8 @@ mod moments;
 use super::Section;
 use crate::chart::{Axis, Figure, Label, Mark, Panel, PanelGrid, Pen, Shape, colour};
 use crate::{Kind, Subject};
-use moments::{Coordinate, Moment};
+use coordinate::Coordinate;
+use moments::Moment;
 
 /// How many times a figure shows side by side.
 const COLUMNS: usize = 5;

@@ -1,5 +1,6 @@
 //! The times at which the neurons are drawn, and the axes that all of them share.
 
+use super::coordinate::Coordinate;
 use super::law::{Law, evenly};
 use crate::chart::Label;
 use crate::{Kind, Subject};
@@ -52,22 +53,6 @@ fn grid(run: &Run, t: f64) -> Option<Law<'_>> {
     let density = run.arrays.density.as_ref()?;
     let time = run.t.iter().take(density.mass.shape()[0]).position(|&time| same_time(time, t))?;
     Some(Law::Grid { density, time, particles: snapshot(run, t) })
-}
-
-/// A coordinate that varies, between neurons or over time.
-pub struct Coordinate {
-    pub name: String,
-    pub range: [f64; 2],
-}
-
-impl Coordinate {
-    pub fn label(&self) -> Label {
-        crate::figures::subscripted(&self.name)
-    }
-
-    pub fn holds(&self, value: f64) -> bool {
-        (self.range[0]..=self.range[1]).contains(&value)
-    }
 }
 
 /// Each range holds the bulk of every law. A network that has blown up does not count.

@@ -1,0 +1,3 @@
+//! A place in a plane.
+
+pub type Point = [f64; 2];
