@@ -16,7 +16,7 @@ class Fields:
     def __init__(self, fields: dict[str, Any]) -> None:
         kind: type = self.__class__
         readers = _readers(kind)
-        self._fields = {name: readers.get(name, _same)(value) for name, value in fields.items()}
+        self._fields = {name: readers.get(name, _inferred)(value) for name, value in fields.items()}
         vars(self).update(dict.fromkeys(readers), **self._fields)
 
     def __getitem__(self, name: str) -> Any:
@@ -42,6 +42,14 @@ def _brief(value: object) -> str:
 
 def _same(value: Any) -> Any:
     return value
+
+
+def _inferred(value: Any) -> Any:
+    """A field without an annotation: its lists of numbers are curves."""
+    if isinstance(value, dict):
+        return {name: _inferred(part) for name, part in value.items()}
+    is_curve = isinstance(value, list) and all(isinstance(entry, float | None) for entry in value)
+    return _curve(value) if is_curve else value
 
 
 def _curve(values: list[float | None]) -> Array:

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+SOLVERS = {"limit", "sgd", "flow"}
+
 
 class ResultWarning(RuntimeWarning):
     """A result diverged, missed its tolerance, or is unfinished."""
@@ -206,7 +208,7 @@ class Comparison(Trained):
 
     def _attach(self, source: Callable[[], Record]) -> None:
         super()._attach(source)
-        for solver in self.keys() & {"limit", "sgd", "flow"}:
+        for solver in self.keys() & SOLVERS:
             self[solver].command = solver
             self[solver]._attach(partial(_part, source, solver))
 
@@ -325,8 +327,9 @@ def _member(source: Callable[[], Record], index: int) -> Record:
 
 
 def _read(fields: dict[str, Any]) -> Result:
-    kinds: dict[str, type[Result]] = {"compare": Comparison, "width": Sizing, "sweep": Sweep}
-    return kinds.get(fields["command"], Run)(fields)
+    kinds: dict[str, type[Result]] = dict.fromkeys(SOLVERS, Run)
+    kinds |= {"compare": Comparison, "width": Sizing, "sweep": Sweep}
+    return kinds.get(fields["command"], Result)(fields)
 
 
 def result_of(record: Record) -> Result:

@@ -1,7 +1,5 @@
 //! How a caller watches and stops long work. Nothing that it does changes a number.
 
-use crate::study::Checkpoint;
-
 pub trait Monitor: Sync {
     /// The share of `stage` that is done, from 0 to 1. It may be called often, and from any thread.
     fn progress(&self, _stage: &str, _done: f64) {}
@@ -15,20 +13,8 @@ pub trait Monitor: Sync {
     }
 
     /// Whether the limit's snapshots will be looked at. If so they hold evenly spread particles, which cost a little more.
-    fn wants_portraits(&self) -> bool {
+    fn wants_tracers(&self) -> bool {
         true
-    }
-
-    /// Whether SGD should [`save`](Self::save) its state now. It also does so when it is cancelled.
-    fn wants_checkpoint(&self) -> bool {
-        false
-    }
-
-    fn save(&self, _checkpoint: Checkpoint) {}
-
-    /// What an earlier run of the same command on the same problem saved last, to go on from there.
-    fn restore(&self) -> Option<Checkpoint> {
-        None
     }
 }
 

@@ -28,7 +28,7 @@ impl Record {
 
     /// Of a comparison, those of its network.
     fn arrays(&self) -> Option<&Arrays> {
-        self.record.outcome.runs().pop().map(|(_, run)| &run.arrays)
+        self.record.outcome.runs.last().map(|(_, run)| &run.arrays)
     }
 }
 
@@ -79,11 +79,11 @@ impl Record {
     }
 
     fn to_json(&self) -> String {
-        self.record.outcome.to_json()
+        self.record.to_json()
     }
 
-    fn notes(&self) -> Vec<&str> {
-        self.record.outcome.notes()
+    fn notes(&self) -> Vec<String> {
+        self.record.outcome.all_notes().into_iter().map(ToString::to_string).collect()
     }
 
     fn summary(&self) -> String {

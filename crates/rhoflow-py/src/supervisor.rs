@@ -5,6 +5,7 @@
 use crate::convert::OrRaise;
 use pyo3::prelude::*;
 use rhoflow_core::Monitor;
+use rhoflow_core::study::Checkpointer;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -31,6 +32,8 @@ impl SharedMonitor {
         self.latest.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
+
+impl Checkpointer for SharedMonitor {}
 
 impl Monitor for SharedMonitor {
     fn progress(&self, stage: &str, done: f64) {

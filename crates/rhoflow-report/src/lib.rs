@@ -11,4 +11,4 @@ mod subject;
 
 pub use chart::{Figure, Format, RenderError};
 pub use page::{Page, Report, StudyPage};
-pub use subject::{Kind, Subject};
+pub use subject::Subject;

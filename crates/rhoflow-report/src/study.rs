@@ -1,7 +1,9 @@
 //! What a page about many runs is about.
 
+use rhoflow_core::Note;
 use rhoflow_core::outcome::{Run, Status};
-use rhoflow_core::study::{PowerLaw, Sizing};
+use rhoflow_core::stats::PowerLaw;
+use rhoflow_core::study::Sizing;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Study<'a> {
@@ -20,7 +22,7 @@ pub struct Sweep<'a> {
     pub at: Option<f64>,
     pub points: Vec<Point<'a>>,
     pub fits: Vec<Fit<'a>>,
-    pub notes: &'a [String],
+    pub notes: &'a [Note],
     pub seconds: f64,
 }
 

@@ -1,61 +1,11 @@
 //! One command on one experiment: checked, and ready to run.
 
-use crate::{Encoding, Error, Experiment, Outcome, Record};
+use crate::{Command, Encoding, Error, Experiment, Record};
 use rhoflow_core::model::{Data, Problem};
-use rhoflow_core::outcome::{Run, Status};
-use rhoflow_core::study::{self, Contrast, Goal, LimitSolution, Solver, With};
-use rhoflow_core::{Monitor, Unwatched};
-use serde::{Deserialize, Serialize};
+use rhoflow_core::outcome::Run;
+use rhoflow_core::study::{Checkpointer, LimitSolution};
+use rhoflow_core::{Monitor, Note, NoteKind, Status};
 use std::hash::Hasher;
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(tag = "command", rename_all = "lowercase")]
-pub enum Command {
-    Limit,
-    Sgd,
-    Flow,
-    Compare(Contrast),
-    Width(Goal),
-}
-
-impl Command {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Limit => "limit",
-            Self::Sgd => "sgd",
-            Self::Flow => "flow",
-            Self::Compare(_) => "compare",
-            Self::Width(_) => "width",
-        }
-    }
-
-    pub(crate) fn takes_steps(self) -> bool {
-        self.solvers().contains(&Solver::Sgd)
-    }
-
-    fn check(self) -> Result<(), Error> {
-        match self {
-            Self::Width(Goal { within, .. }) if !(within > 0.0 && within.is_finite()) => {
-                let remedy = "give the distance in the risk's own units, such as a twentieth of the first risk";
-                Err(Error::input(format!("--within: {within} is not a positive number"), remedy))
-            }
-            Self::Width(Goal { confidence, .. }) if !(confidence > 0.0 && confidence < 1.0) => {
-                Err(Error::input(format!("--confidence: {confidence} is not between 0 and 1"), "write 90% as 0.9"))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    pub(crate) fn solvers(self) -> &'static [Solver] {
-        match self {
-            Self::Limit | Self::Width(_) => &[Solver::Limit],
-            Self::Sgd => &[Solver::Sgd],
-            Self::Flow => &[Solver::Flow],
-            Self::Compare(Contrast { with: With::Sgd, .. }) => &[Solver::Limit, Solver::Sgd],
-            Self::Compare(Contrast { with: With::Flow, .. }) => &[Solver::Limit, Solver::Flow],
-        }
-    }
-}
 
 pub struct Job {
     command: Command,
@@ -68,7 +18,9 @@ pub struct Job {
 impl Job {
     /// Checks every setting, reads the files that they name, and refuses what cannot fit in memory.
     pub fn new(experiment: &Experiment, command: Command, monitor: &dyn Monitor) -> Result<Self, Error> {
-        command.check()?;
+        command
+            .check()
+            .map_err(|refusal| Error::input(format!("{}: {}", refusal.key, refusal.message), refusal.remedy))?;
         let (problem, settings, encoding) = experiment.resolve(command, monitor)?;
         Ok(Self { command, problem, settings, encoding })
     }
@@ -101,51 +53,40 @@ impl Job {
     /// About the most bytes that it holds at once, its own copy of the data included.
     pub(crate) fn memory(&self) -> f64 {
         let data = if let Data::Finite(set) = &self.problem.data { 16.0 * set.training.x.len() as f64 } else { 0.0 };
-        self.command.memory(&self.problem) + data
+        self.command.footprint(&self.problem).total() + data
     }
 
     /// The output times, once SGD has moved them to its steps.
     pub(crate) fn times(&self) -> Result<Vec<f64>, Error> {
-        let contrast = Contrast { with: if self.command.takes_steps() { With::Sgd } else { With::Flow }, terms: false };
-        study::compared_times(&self.problem, contrast, &Unwatched).map_err(|refusal| self.settings.refuse(refusal))
+        self.command.times(&self.problem).map_err(|refusal| self.settings.refuse(refusal))
     }
 
     /// Runs on the current rayon pool.
-    pub fn run(&self, monitor: &dyn Monitor) -> Result<Record, Error> {
+    pub fn run(&self, monitor: &dyn Checkpointer) -> Result<Record, Error> {
         self.run_using(None, monitor)
     }
 
     /// The same, where a comparison's limit may be solved already.
-    pub(crate) fn run_using(&self, limit: Option<&LimitSolution>, monitor: &dyn Monitor) -> Result<Record, Error> {
-        let outcome = match self.command {
-            Command::Limit => study::limit(&self.problem, monitor).map(Outcome::Limit),
-            Command::Sgd => study::sgd(&self.problem, monitor).map(Outcome::Sgd),
-            Command::Flow => study::flow(&self.problem, monitor).map(Outcome::Flow),
-            Command::Compare(contrast) => {
-                study::compare_using(&self.problem, contrast, limit, monitor).map(Box::new).map(Outcome::Compare)
-            }
-            Command::Width(goal) => study::width(&self.problem, goal, monitor).map(Box::new).map(Outcome::Width),
-        };
-        let mut outcome = outcome.map_err(|refusal| self.settings.refuse(refusal))?;
-        for (_, run) in outcome.runs_mut() {
-            run.notes.splice(..0, self.encoding.iter().flat_map(|encoding| encoding.notes.clone()));
+    pub(crate) fn run_using(&self, limit: Option<&LimitSolution>, monitor: &dyn Checkpointer) -> Result<Record, Error> {
+        let mut outcome =
+            self.command.run(&self.problem, limit, monitor).map_err(|refusal| self.settings.refuse(refusal))?;
+        let on_data: Vec<Note> =
+            self.encoding.iter().flat_map(|encoding| &encoding.notes).map(|text| NoteKind::Remark.note(text)).collect();
+        let own = outcome.runs.is_empty().then_some(&mut outcome.notes);
+        for notes in outcome.runs.iter_mut().map(|(_, run)| &mut run.notes).chain(own) {
+            notes.splice(..0, on_data.clone());
         }
-        let (mut settings, runs) = (self.settings.clone(), outcome.runs());
+        let mut settings = self.settings.clone();
         // A stop before the first step may have cut the choice of the step short.
         let has_begun = |run: &Run| run.status != Status::Interrupted || run.steps > Some(0);
-        if let Some(step) = runs.iter().find_map(|(_, run)| run.step.filter(|_| has_begun(run))) {
+        if let Some(step) = outcome.runs.iter().find_map(|(_, run)| run.step.filter(|_| has_begun(run))) {
             settings.fill("train.step", step);
         }
-        if let Outcome::Width(sizing) = &mut outcome {
-            sizing.notes.splice(..0, self.encoding.iter().flat_map(|encoding| encoding.notes.clone()));
-            if let Some((width, step)) = sizing.width.zip(sizing.step) {
-                settings.replace("network.width", width as i64)?;
-                settings.replace("train.time", self.problem.horizon)?;
-                settings.fill("train.step", step);
-            }
+        for (key, value) in self.command.chosen(&self.problem, &outcome) {
+            settings.replace(key, toml::Value::try_from(value).expect("TOML has every number"))?;
         }
         // The limit and the flow may choose different tolerances, which one key could not repeat.
-        let mut tolerances: Vec<f64> = outcome.runs().iter().filter_map(|(_, run)| run.tolerance).collect();
+        let mut tolerances: Vec<f64> = outcome.runs.iter().filter_map(|(_, run)| run.tolerance).collect();
         tolerances.dedup();
         if let [tolerance] = tolerances[..] {
             settings.fill("solver.tolerance", tolerance);

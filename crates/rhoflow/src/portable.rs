@@ -1,8 +1,9 @@
 //! Experiments and records apart from any folder: as bytes, and a record's parts as records of their own.
 
 use crate::sealed::{seal, unseal};
+use crate::sweep::Swept;
 use crate::{Error, Experiment, Outcome, Record};
-use rhoflow_core::outcome::Arrays;
+use rhoflow_core::outcome::{Arrays, Solver};
 
 const REMEDY: &str = "read it with the version of rhoflow that wrote it, and save it as a folder";
 
@@ -19,40 +20,36 @@ impl Experiment {
 
 impl Record {
     pub fn to_bytes(&self) -> Vec<u8> {
-        let arrays: Vec<&Arrays> = self.outcome.runs().into_iter().map(|(_, run)| &run.arrays).collect();
+        let arrays: Vec<&Arrays> = self.outcome.runs.iter().map(|(_, run)| &run.arrays).collect();
         seal(&(&self.name, &self.settings, &self.outcome, arrays, &self.encoding))
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let (name, settings, mut outcome, arrays, encoding): (_, _, Outcome, Vec<Arrays>, _) =
             unseal(bytes, "a result", REMEDY)?;
-        outcome.runs_mut().into_iter().zip(arrays).for_each(|((_, run), arrays)| run.arrays = arrays);
+        outcome.runs.iter_mut().zip(arrays).for_each(|((_, run), arrays)| run.arrays = arrays);
         Ok(Self { name, settings, outcome, encoding })
     }
 
     /// The run of `limit`, `sgd` or `flow` in a comparison.
     pub fn part(&self, solver: &str) -> Option<Self> {
-        let run = self.outcome.runs().into_iter().find(|&(name, _)| name == solver)?.1.clone();
-        let outcome = match solver {
-            "limit" => Outcome::Limit(run),
-            "sgd" => Outcome::Sgd(run),
-            _ => Outcome::Flow(run),
-        };
-        Some(self.with(self.settings.clone(), outcome))
+        let solver = Solver::named(solver)?;
+        Some(self.with(self.settings.clone(), Outcome::of_run(solver, self.outcome.run(solver)?.clone())))
     }
 
     /// One of a sweep's runs.
     pub fn member(&self, index: usize) -> Result<Option<Self>, Error> {
-        let Outcome::Sweep(sweep) = &self.outcome else { return Ok(None) };
-        let (Some(run), mut settings) = (sweep.runs.get(index), self.settings.clone()) else { return Ok(None) };
+        let (Some(run), mut settings) = (Swept::run_in(&self.outcome, index), self.settings.clone()) else {
+            return Ok(None);
+        };
         for (key, value) in &run.settings {
             toml::Value::try_from(value).map_or(Ok(()), |value| settings.replace(key, value))?;
         }
         settings.replace("train.seed", run.seed as i64)?;
-        if sweep.at.is_some() {
+        if self.outcome.fields.number(&["at"]).is_some() {
             settings.replace("output.times", run.result.times().to_vec())?;
         }
-        Ok(Some(self.with(settings, run.result.clone())))
+        Ok(Some(self.with(settings, run.result)))
     }
 
     fn with(&self, settings: Experiment, outcome: Outcome) -> Self {

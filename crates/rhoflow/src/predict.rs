@@ -8,7 +8,7 @@ use ndarray::{ArrayView2, Axis, s};
 use rhoflow_core::model::{Activation, Cloud, Dim, Loss, Network};
 use rhoflow_core::numerics::elementary::sigmoid;
 use rhoflow_core::numerics::parallel::{map_shards, tiles};
-use rhoflow_core::outcome::Arrays;
+use rhoflow_core::outcome::{Arrays, Solver};
 use rhoflow_core::{Monitor, study};
 use serde_json::{Map, Value};
 use std::path::Path;
@@ -102,9 +102,9 @@ impl Record {
     }
 
     fn predictor(&self, monitor: &dyn Monitor) -> Result<Predictor<'_>, Error> {
-        match self.outcome.runs().pop().map(|(solver, run)| (solver, &run.arrays)) {
+        match self.outcome.runs.last().map(|(solver, run)| (*solver, &run.arrays)) {
             Some((_, Arrays { weights: Some(network), .. })) => Ok(Predictor::Network(network)),
-            Some(("limit", Arrays { law: Some(law), .. })) => {
+            Some((Solver::Limit, Arrays { law: Some(law), .. })) => {
                 Ok(Predictor::Limit(Job::new(&self.settings, Command::Limit, monitor)?.into(), law))
             }
             _ => {

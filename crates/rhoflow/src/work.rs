@@ -4,6 +4,7 @@ use crate::folder::JobManifest;
 use crate::sweep::{Design, Sweep};
 use crate::{Command, Error, Experiment, Folder, Job, Record};
 use rhoflow_core::Monitor;
+use rhoflow_core::study::Checkpointer;
 
 pub enum Work {
     Job(Box<Job>),
@@ -31,7 +32,7 @@ impl Work {
     }
 
     /// Runs on the current rayon pool. With a folder it goes on from what is kept there, and keeps its own progress.
-    pub fn run(self, folder: Option<&Folder>, monitor: &dyn Monitor) -> Result<Record, Error> {
+    pub fn run(self, folder: Option<&Folder>, monitor: &dyn Checkpointer) -> Result<Record, Error> {
         let record = match (self, folder) {
             (Self::Job(job), None) => job.run(monitor),
             (Self::Job(job), Some(folder)) => folder.with_checkpoints(&job, monitor),

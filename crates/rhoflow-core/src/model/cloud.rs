@@ -1,14 +1,8 @@
 //! Weighted points: a network, its twins, quadrature particles and grid cells are all clouds.
 
+use super::Layout;
 use ndarray::{Array2, ArrayView2, s};
 use serde::{Deserialize, Serialize};
-
-/// The row of a.
-pub const A: usize = 0;
-/// The row of b, which is zero and frozen in a network without bias.
-pub const B: usize = 1;
-/// The first row of w, or of (s, r₁, …) in reduced coordinates.
-pub const W: usize = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cloud {
@@ -47,8 +41,8 @@ impl Cloud {
         self.mass.len()
     }
 
-    pub fn w(&self) -> ArrayView2<'_, f64> {
-        self.theta.slice(s![W.., ..])
+    pub fn w(&self, layout: Layout) -> ArrayView2<'_, f64> {
+        self.theta.slice(s![layout.w.., ..])
     }
 
     /// The points whose mass is at least `least`.

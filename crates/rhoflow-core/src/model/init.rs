@@ -1,6 +1,6 @@
 //! The law of the neurons at the start.
 
-use super::{A, B, Cloud, Network, W};
+use super::{Cloud, Network, SCALAR};
 use crate::numerics::law::Law;
 use crate::numerics::parallel::map_shards;
 use crate::numerics::random::{Purpose, Stream, normal, stream};
@@ -127,13 +127,13 @@ impl Init {
             Self::Given(network) => return network.cloud(),
         };
         let parts = map_shards(laws.width, 16, 50.0 * laws.width as f64 * dim as f64, |range| {
-            let mut part = Array2::zeros((range.len(), W + dim));
+            let mut part = Array2::zeros((range.len(), SCALAR.w + dim));
             for (neuron, index) in part.rows_mut().into_iter().zip(range) {
                 laws.draw(index as u64, seed, neuron.into_slice().expect("rows are contiguous"));
             }
             part
         });
-        let mut theta = Array2::zeros((W + dim, laws.width));
+        let mut theta = Array2::zeros((SCALAR.w + dim, laws.width));
         let mut rest = theta.view_mut();
         for part in parts {
             let (mut columns, later) = rest.split_at(Axis(1), part.nrows());
@@ -147,9 +147,9 @@ impl Init {
 impl InitLaws {
     fn draw(&self, index: u64, seed: u64, neuron: &mut [f64]) {
         let mut random = stream(seed, Purpose::Neuron, if self.paired { index / 2 } else { index });
-        neuron[W..].fill_with(|| normal(&mut random));
-        self.w.shape(&mut neuron[W..]);
-        neuron[A] = self.a.draw(&mut random) * if self.paired && index % 2 == 1 { -1.0 } else { 1.0 };
-        neuron[B] = self.b.as_ref().map_or(0.0, |b| b.draw(&mut random));
+        neuron[SCALAR.w..].fill_with(|| normal(&mut random));
+        self.w.shape(&mut neuron[SCALAR.w..]);
+        neuron[SCALAR.a] = self.a.draw(&mut random) * if self.paired && index % 2 == 1 { -1.0 } else { 1.0 };
+        neuron[SCALAR.b] = self.b.as_ref().map_or(0.0, |b| b.draw(&mut random));
     }
 }

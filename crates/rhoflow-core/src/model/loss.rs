@@ -25,7 +25,7 @@ impl Loss {
 
     /// −½·∂ℓ/∂f, the factor of ∇σ* in the force on a neuron.
     #[inline(always)]
-    pub fn pull<T: Real>(self, y: T, f: T) -> T {
+    pub fn residual<T: Real>(self, y: T, f: T) -> T {
         match self {
             Self::Squared => y - f,
             Self::Logistic => T::of(0.5) * y * sigmoid(-y * f),

@@ -1,34 +1,31 @@
-//! What is being learned, by which network, from which start and under which dynamics.
+//! What is being learned, by which network, from which start and with which optimiser.
 
 mod activation;
 mod clock;
 mod cloud;
 mod data;
-mod dynamics;
 mod init;
+mod layout;
 mod loss;
 mod mirror;
 mod network;
-mod population;
+mod optimizer;
 mod problem;
-
 mod space;
 mod target;
 mod temperature;
 
 pub use activation::{Activation, Knot};
 pub use clock::Clock;
-pub use cloud::{A, B, Cloud, CloudView, W};
-pub use data::{Data, FiniteSet, Order, Samples, Test};
-pub use dynamics::{Dynamics, Rates, project, rescale};
+pub use cloud::{Cloud, CloudView};
+pub use data::*;
 pub use init::{Init, InitLaws, ScalarLaw, WeightLaw};
+pub use layout::{Layout, SCALAR};
 pub use loss::Loss;
 pub use mirror::Mirror;
 pub use network::Network;
-pub use population::{Class, Dim, Inputs, Mixture, Population, Source};
-pub use problem::{Batch, LimitData, LimitSettings, Method, Precision, Problem, SgdSettings, SolverSettings};
-
+pub use optimizer::{Factors, Optimizer, Rates, SphereStep, rescale_tile};
+pub use problem::{Batch, LimitData, LimitSettings, MethodChoice, Precision, Problem, SgdSettings, SolverSettings};
 pub use space::Space;
 pub use target::{Link, MAX_VARIABLES, Target, Teacher};
-
 pub use temperature::Temperature;

@@ -1,6 +1,6 @@
 //! A network's weights, as users store them.
 
-use super::{A, B, Cloud, W};
+use super::{Cloud, SCALAR};
 use ndarray::{Array1, Array2, ArrayView2, s};
 use serde::{Deserialize, Serialize};
 
@@ -15,17 +15,17 @@ pub struct Network {
 impl Network {
     /// The network whose neurons are the columns of `theta`.
     pub fn from_columns(theta: ArrayView2<f64>, bias: bool) -> Self {
-        let w = theta.slice(s![W.., ..]).t().as_standard_layout().into_owned();
-        Self { a: theta.row(A).to_owned(), b: bias.then(|| theta.row(B).to_owned()), w }
+        let w = theta.slice(s![SCALAR.w.., ..]).t().as_standard_layout().into_owned();
+        Self { a: theta.row(SCALAR.a).to_owned(), b: bias.then(|| theta.row(SCALAR.b).to_owned()), w }
     }
 
     pub fn cloud(&self) -> Cloud {
-        let mut theta = Array2::zeros((W + self.w.ncols(), self.a.len()));
-        theta.row_mut(A).assign(&self.a);
+        let mut theta = Array2::zeros((SCALAR.w + self.w.ncols(), self.a.len()));
+        theta.row_mut(SCALAR.a).assign(&self.a);
         if let Some(b) = &self.b {
-            theta.row_mut(B).assign(b);
+            theta.row_mut(SCALAR.b).assign(b);
         }
-        theta.slice_mut(s![W.., ..]).assign(&self.w.t());
+        theta.slice_mut(s![SCALAR.w.., ..]).assign(&self.w.t());
         Cloud::uniform(theta)
     }
 }

@@ -1,7 +1,9 @@
 //! Everything that an experiment states, in the form that the solvers read.
 
-use super::{Activation, Data, Dim, Dynamics, Init, Loss, Space};
+use super::{Activation, Data, Dim, Init, Layout, Loss, Optimizer, Space};
+use crate::Refusal;
 use crate::numerics::expr::Expr;
+use crate::numerics::parallel::{EFFORT, SECOND};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug)]
@@ -12,7 +14,7 @@ pub struct Problem {
     pub alpha: f64,
     pub init: Init,
     pub loss: Loss,
-    pub dynamics: Dynamics,
+    pub optimizer: Optimizer,
     /// When training ends.
     pub horizon: f64,
     /// The times to report: increasing, and within [0, horizon].
@@ -61,18 +63,18 @@ pub struct SolverSettings {
     pub tolerance: Option<f64>,
     /// Caps refinement by a count of work; 1 is about a minute.
     pub effort: f64,
-    pub method: Method,
+    pub method: MethodChoice,
 }
 
 impl Default for SolverSettings {
     fn default() -> Self {
-        Self { tolerance: None, effort: 1.0, method: Method::Auto }
+        Self { tolerance: None, effort: 1.0, method: MethodChoice::Auto }
     }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Method {
+pub enum MethodChoice {
     #[default]
     Auto,
     Particles,
@@ -99,5 +101,52 @@ impl Problem {
     /// The reduced coordinates in which neurons are reported. Data from a file has no relevant directions: r is |w|.
     pub fn space(&self) -> Space {
         self.data.space()
+    }
+
+    /// The same with so many neurons, unless they are given.
+    pub fn with_width(&self, width: usize) -> Self {
+        let mut problem = self.clone();
+        if let Init::Laws(laws) = &mut problem.init {
+            laws.width = width;
+        }
+        problem
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.optimizer.layout
+    }
+
+    /// The dimension of a network, which must be finite.
+    pub fn finite_dim(&self) -> Result<usize, Refusal> {
+        let Dim::Finite(dim) = self.data.dim() else {
+            let remedy = "give a whole number, and set `limit.dim = inf` to have the limit in infinite dimension";
+            return Err(Refusal::new("data.dim", "a network cannot be trained in infinite dimension", remedy));
+        };
+        Ok(dim)
+    }
+
+    /// The value midway between the labels, if there are exactly two.
+    pub fn class_threshold(&self) -> Option<f64> {
+        let between = |labels: &[f64]| {
+            let (low, high) =
+                labels.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &y| (low.min(y), high.max(y)));
+            (low < high && labels.iter().all(|&y| y == low || y == high)).then_some(0.5 * (low + high))
+        };
+        match &self.data {
+            _ if self.loss == Loss::Logistic => Some(0.0),
+            Data::Finite(set) => between(&set.training.y),
+            Data::Population(population) if population.noise > 0.0 || !population.may_have_classes() => None,
+            Data::Population(population) => between(&population.modest_rule(1.0).samples.y),
+        }
+    }
+
+    /// The work that `solver.effort` allows.
+    pub fn budget(&self) -> f64 {
+        self.solver.effort * EFFORT
+    }
+
+    /// The work that a side job such as recording may always take: a second's, or less where the effort is below a tenth.
+    pub fn side_budget(&self) -> f64 {
+        SECOND * (10.0 * self.solver.effort).min(1.0)
     }
 }

@@ -1,15 +1,16 @@
 //! The reduced coordinates (a, b, s, r₁, …) of a neuron: s is w in the relevant subspace, and each r is the length of
 //! the rest of w within one block of coordinates.
 
-use super::{Cloud, W};
+use super::{Cloud, Layout};
 use crate::numerics::linalg::column_squares;
-use crate::outcome::Snapshot;
+
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayView2, Axis, s};
 use std::ops::Range;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Space {
+    pub layout: Layout,
     /// Orthonormal rows that span the relevant subspace. They may be shorter than w: the rest is zero.
     pub basis: Array2<f64>,
     /// For each block, its dimension m once the relevant subspace, which lies in the first, is left out. May be ∞.
@@ -22,9 +23,14 @@ impl Space {
         self.basis.nrows()
     }
 
+    /// d.
+    pub fn dim(&self) -> f64 {
+        self.relevant() as f64 + self.blocks.iter().sum::<f64>()
+    }
+
     /// The row of the first radius.
     pub fn first_radius(&self) -> usize {
-        W + self.relevant()
+        self.layout.w + self.relevant()
     }
 
     pub fn rows(&self) -> usize {
@@ -35,7 +41,7 @@ impl Space {
     pub fn variables(&self) -> Vec<String> {
         let radius = |block| if self.blocks.len() == 1 { "r".to_owned() } else { format!("r{block}") };
         let relevant = (1..=self.relevant()).map(|i| format!("s{i}"));
-        ["a", "b"].map(String::from).into_iter().chain(relevant).chain((1..=self.blocks.len()).map(radius)).collect()
+        self.layout.names().into_iter().chain(relevant).chain((1..=self.blocks.len()).map(radius)).collect()
     }
 
     /// Each block's rows of a w with `dim` coordinates. The last block takes what remains.
@@ -74,20 +80,21 @@ impl Space {
 
     /// The reduced coordinates of neurons in the full space.
     pub fn reduce(&self, theta: ArrayView2<f64>) -> Array2<f64> {
-        let (outer, w) = theta.split_at(Axis(0), W);
+        let (outer, w) = theta.split_at(Axis(0), self.layout.w);
         let mut reduced = Array2::zeros((self.rows(), theta.ncols()));
-        reduced.slice_mut(s![..W, ..]).assign(&outer);
-        reduced.slice_mut(s![W.., ..]).assign(&self.reduce_vectors(w));
+        reduced.slice_mut(s![..self.layout.w, ..]).assign(&outer);
+        reduced.slice_mut(s![self.layout.w.., ..]).assign(&self.reduce_vectors(w));
         reduced
     }
 
     /// How fast the reduced coordinates of neurons change, from their velocity in the full space.
     pub fn reduce_velocity(&self, theta: ArrayView2<f64>, velocity: ArrayView2<f64>) -> Array2<f64> {
         let mut rates = self.reduce(velocity);
-        let (_, rest) = self.split(theta.slice(s![W.., ..]));
+        let (_, rest) = self.split(theta.slice(s![self.layout.w.., ..]));
         for (block, range) in self.block_ranges(rest.nrows()).into_iter().enumerate() {
             let part = rest.slice(s![range.clone(), ..]);
-            let along = (&part * &velocity.slice(s![W + range.start..W + range.end, ..])).sum_axis(Axis(0));
+            let along = (&part * &velocity.slice(s![self.layout.w + range.start..self.layout.w + range.end, ..]))
+                .sum_axis(Axis(0));
             let squares = column_squares(part);
             let rates = ndarray::Zip::from(rates.row_mut(self.first_radius() + block)).and(&along).and(&squares);
             rates.for_each(|rate, along, &square| *rate = if square > 0.0 { along / square.sqrt() } else { *rate });
@@ -102,9 +109,9 @@ impl Space {
     /// Neurons, or velocities, in the full space: s + Σ r·e, where each e is the direction of `along` in its block.
     pub fn lift(&self, reduced: ArrayView2<f64>, along: ArrayView2<f64>) -> Array2<f64> {
         let mut full = Array2::zeros(along.raw_dim());
-        full.slice_mut(s![..W, ..]).assign(&reduced.slice(s![..W, ..]));
-        let (_, rest) = self.split(along.slice(s![W.., ..]));
-        let mut w = full.slice_mut(s![W.., ..]);
+        full.slice_mut(s![..self.layout.w, ..]).assign(&reduced.slice(s![..self.layout.w, ..]));
+        let (_, rest) = self.split(along.slice(s![self.layout.w.., ..]));
+        let mut w = full.slice_mut(s![self.layout.w.., ..]);
         for (block, range) in self.block_ranges(rest.nrows()).into_iter().enumerate() {
             let part = rest.slice(s![range.clone(), ..]);
             let radii = reduced.row(self.first_radius() + block);
@@ -115,19 +122,8 @@ impl Space {
                 .and_broadcast(&stretches)
                 .for_each(|w, x, c| *w = x * c);
         }
-        let relevant = reduced.slice(s![W..self.first_radius(), ..]);
+        let relevant = reduced.slice(s![self.layout.w..self.first_radius(), ..]);
         general_mat_mul(1.0, &self.basis.t(), &relevant, 1.0, &mut w.slice_mut(s![..self.basis.ncols(), ..]));
         full
-    }
-
-    /// A reduced cloud as it is reported.
-    pub fn snapshot(&self, t: f64, cloud: &Cloud, bias: bool) -> Snapshot {
-        let rows: Vec<usize> = (0..self.rows()).filter(|&row| bias || row != super::B).collect();
-        let variables = self.variables();
-        let mut coordinates = cloud.theta.select(Axis(0), &rows).as_standard_layout().into_owned();
-        // The flow is odd in a radius, so a solver may carry it with either sign.
-        coordinates.slice_mut(s![rows.len() - self.blocks.len().., ..]).mapv_inplace(f64::abs);
-        let names = rows.iter().map(|&row| variables[row].clone()).collect();
-        Snapshot { t, names, coordinates, mass: cloud.mass.clone() }
     }
 }

@@ -1,6 +1,6 @@
 //! The label as a function of the input: y = φ(z), where z is linear in x.
 
-use super::{Activation, Cloud, Network, W};
+use super::{Activation, Cloud, Network, SCALAR};
 use crate::Refusal;
 use crate::numerics::expr::{Expr, Tape};
 use crate::numerics::interval::Interval;
@@ -97,7 +97,7 @@ impl Target {
     }
 
     /// The same function, with the coordinate axes that it touches as its basis: the hypercube has no other symmetry.
-    pub(super) fn on_axes(mut self) -> Self {
+    pub fn on_axes(mut self) -> Self {
         let touched = |&column: &usize| self.basis.column(column).iter().any(|&x| x != 0.0);
         let columns: Vec<usize> = (0..self.basis.ncols()).filter(touched).collect();
         if columns.len() == self.basis.nrows() && self.basis.iter().all(|&x| x == 0.0 || x.abs() == 1.0) {
@@ -106,7 +106,7 @@ impl Target {
         self.map = self.map.dot(&self.basis.select(Axis(1), &columns));
         self.basis = Array2::from_shape_fn((columns.len(), self.basis.ncols()), |(i, j)| f64::from(columns[i] == j));
         if let Link::Teacher(teacher) = &mut self.link {
-            let outer = teacher.neurons.theta.slice(s![..W, ..]);
+            let outer = teacher.neurons.theta.slice(s![..SCALAR.w, ..]);
             teacher.neurons.theta =
                 ndarray::concatenate![Axis(0), outer, self.map.t()].as_standard_layout().into_owned();
         }
@@ -126,7 +126,8 @@ impl Target {
             Link::Expression(function, _) => function.range(&arguments),
             Link::Teacher(Teacher { neurons, activation }) => {
                 let term = |sum: Interval, (i, argument): (usize, Interval)| {
-                    let [a, b] = [super::A, super::B].map(|row| Interval::point(neurons.theta[[row, i]]));
+                    let [a, b] = [crate::model::SCALAR.a, crate::model::SCALAR.b]
+                        .map(|row| Interval::point(neurons.theta[[row, i]]));
                     sum + a * Interval::point(neurons.mass[i]) * activation.function().range(&[argument + b])
                 };
                 arguments.into_iter().enumerate().fold(Interval::point(0.0), term)
@@ -144,11 +145,11 @@ impl Target {
                 tape.columns(points.ncols(), &rows).swap_remove(0)
             }
             Link::Teacher(Teacher { neurons, activation }) => {
-                arguments += &neurons.theta.row(super::B).insert_axis(Axis(1));
+                arguments += &neurons.theta.row(crate::model::SCALAR.b).insert_axis(Axis(1));
                 let (flat, _) = arguments.into_raw_vec_and_offset();
                 let values = activation.tape().columns(flat.len(), &[&flat]).swap_remove(0);
                 let values = ArrayView2::from_shape((neurons.count(), points.ncols()), &values).expect("one for each");
-                (neurons.theta.row(super::A).dot(&values) / neurons.count() as f64).to_vec()
+                (neurons.theta.row(crate::model::SCALAR.a).dot(&values) / neurons.count() as f64).to_vec()
             }
         }
     }

@@ -42,6 +42,15 @@ pub fn column_squares(matrix: ArrayView2<f64>) -> Vec<f64> {
     squares
 }
 
+/// The squared distance between each column of `x` and that of `y`.
+pub fn squared_distances(x: ArrayView2<f64>, y: ArrayView2<f64>) -> Vec<f64> {
+    let mut squares = vec![0.0; x.ncols()];
+    for (x, y) in x.rows().into_iter().zip(y.rows()) {
+        ndarray::Zip::from(&mut squares).and(x).and(y).for_each(|square, x, y| *square += (x - y) * (x - y));
+    }
+    squares
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

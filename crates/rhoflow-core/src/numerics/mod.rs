@@ -2,13 +2,14 @@
 
 pub mod antiderivative;
 pub mod chebyshev;
+pub mod curve;
 pub mod elementary;
 pub mod expr;
 pub mod hermite;
 pub mod interval;
 pub mod lanes;
 pub mod law;
-pub mod ledger;
+
 pub mod linalg;
 pub mod memo;
 pub mod ode;
@@ -18,4 +19,5 @@ pub mod random;
 pub mod real;
 pub mod roots;
 pub mod rule;
+pub mod sharing;
 pub mod team;

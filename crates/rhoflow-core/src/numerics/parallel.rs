@@ -5,6 +5,9 @@
 use rayon::prelude::*;
 use std::ops::Range;
 
+/// The work of about a minute on two cores, which `solver.effort` counts in, and that of a second.
+pub const EFFORT: f64 = 1.5e12;
+pub const SECOND: f64 = EFFORT / 60.0;
 /// The least work that pays for waking another thread.
 pub const WORTH_A_THREAD: f64 = 1e6;
 /// The most pieces of one job, which bounds the memory of partial results.

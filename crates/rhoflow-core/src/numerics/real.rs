@@ -18,6 +18,23 @@ pub(crate) use vectorized;
 /// The processor's own vector of `T`.
 pub type Vector<T, S> = <T as SimdFloatElement>::Native<S>;
 
+/// Numbers of either type, for what cannot be generic.
+pub enum Floats<'a> {
+    F32(&'a mut [f32]),
+    F64(&'a mut [f64]),
+}
+
+/// Evaluates `$body` with `$values` as the slice in some [`Floats`].
+macro_rules! with_floats {
+    ($values:ident => $body:expr) => {
+        match $values {
+            $crate::numerics::real::Floats::F32($values) => $body,
+            $crate::numerics::real::Floats::F64($values) => $body,
+        }
+    };
+}
+pub(crate) use with_floats;
+
 /// `f32` or `f64`.
 pub trait Real: num_traits::Float + SimdFloatElement + ndarray::LinalgScalar + Send + Sync {
     /// Whether this is `f64`: it selects the length of polynomial approximations.
@@ -25,6 +42,7 @@ pub trait Real: num_traits::Float + SimdFloatElement + ndarray::LinalgScalar + S
 
     fn of(value: f64) -> Self;
     fn wide(self) -> f64;
+    fn floats(values: &mut [Self]) -> Floats<'_>;
     /// 2ⁿ, from the sum n + 1.5/ε, whose low bits hold the integer n.
     fn power_of_two(shifted: Self) -> Self;
     fn vector_sin<S: Simd>(simd: S, x: Vector<Self, S>) -> Vector<Self, S>;
@@ -33,7 +51,7 @@ pub trait Real: num_traits::Float + SimdFloatElement + ndarray::LinalgScalar + S
 }
 
 macro_rules! real {
-    ($type:ty, $kernels:ident) => {
+    ($type:ty, $variant:ident, $kernels:ident) => {
         impl Real for $type {
             const DOUBLE: bool = size_of::<$type>() == 8;
 
@@ -44,6 +62,9 @@ macro_rules! real {
             #[inline(always)]
             fn wide(self) -> f64 {
                 self.into()
+            }
+            fn floats(values: &mut [Self]) -> Floats<'_> {
+                Floats::$variant(values)
             }
             #[inline(always)]
             fn power_of_two(shifted: Self) -> Self {
@@ -64,5 +85,5 @@ macro_rules! real {
         }
     };
 }
-real!(f32, f32x);
-real!(f64, f64x);
+real!(f32, F32, f32x);
+real!(f64, F64, f64x);

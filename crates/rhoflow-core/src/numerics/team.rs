@@ -3,7 +3,7 @@
 //! The work is cut into shards by its size alone, and their parts are added in order. So it changes no bit how many
 //! threads turn up, and the clock may decide that.
 
-use super::ledger::Ledger;
+use super::sharing::SharingTrial;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -15,7 +15,7 @@ const GATHERING: Duration = Duration::from_micros(150);
 
 /// One thread of a team, during a job.
 pub struct Member<'a> {
-    board: &'a Board,
+    mailboxes: &'a Mailboxes,
     rank: usize,
     /// The members' number, and this one's rounds so far.
     size: usize,
@@ -23,7 +23,7 @@ pub struct Member<'a> {
     waited: Duration,
 }
 
-struct Board {
+struct Mailboxes {
     /// For each member, in the even and the odd rounds: no member is more than one round ahead of another.
     lines: Vec<[Vec<Line>; 2]>,
     shards: usize,
@@ -48,14 +48,22 @@ fn share(rank: usize, size: usize, shards: usize) -> Range<usize> {
 
 /// Shares out the shards among the idle threads of the pool, if that pays, and each runs `job` on its own.
 /// Every member must go through the same rounds, each of at most this many `sums`, and give the pool no work.
-pub fn run<S: Send>(ledger: &mut Ledger, shards: &mut [S], sums: usize, job: impl Fn(&mut [S], &mut Member) + Sync) {
+pub fn run<S: Send>(
+    sharing: &mut SharingTrial,
+    shards: &mut [S],
+    sums: usize,
+    job: impl Fn(&mut [S], &mut Member) + Sync,
+) {
     let threads = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads()).min(shards.len());
-    let wanted = if threads > 1 && ledger.says_alone() { 1 } else { threads };
+    let wanted = if threads > 1 && sharing.says_alone() { 1 } else { threads };
     let lines = || (0..(shards.len() * sums).div_ceil(IN_LINE)).map(|_| Line::default()).collect();
-    let board =
-        Board { lines: (0..wanted).map(|_| [lines(), lines()]).collect(), shards: shards.len(), broken: false.into() };
+    let mailboxes = Mailboxes {
+        lines: (0..wanted).map(|_| [lines(), lines()]).collect(),
+        shards: shards.len(),
+        broken: false.into(),
+    };
     let work = |rank: usize, size: usize, own: &mut [S]| {
-        let mut member = Member { board: &board, rank, size, round: 0, waited: Duration::ZERO };
+        let mut member = Member { mailboxes: &mailboxes, rank, size, round: 0, waited: Duration::ZERO };
         job(own, &mut member);
         member.waited
     };
@@ -67,7 +75,7 @@ pub fn run<S: Send>(ledger: &mut Ledger, shards: &mut [S], sums: usize, job: imp
     let (size, waited) = together(shards, wanted, &work);
     // The member who waited most shows best how long a share takes, though company slows it by a tenth or so.
     let (elapsed, waited) = (started.elapsed().as_secs_f64(), waited.as_secs_f64());
-    ledger.book(if size == 1 { -GATHERING.as_secs_f64() } else { 0.9 * size as f64 * (elapsed - waited) - elapsed });
+    sharing.book(if size == 1 { -GATHERING.as_secs_f64() } else { 0.9 * size as f64 * (elapsed - waited) - elapsed });
 }
 
 /// Runs `work` on this thread and on those that turn up. Returns their number, and the longest that one of them waited.
@@ -104,7 +112,8 @@ impl Member<'_> {
     /// Gives the others this round's parts of its own shards, one shard after another.
     pub fn post(&mut self, parts: &[f64]) {
         self.round += 1;
-        for (line, parts) in self.board.lines[self.rank][self.round as usize % 2].iter().zip(parts.chunks(IN_LINE)) {
+        for (line, parts) in self.mailboxes.lines[self.rank][self.round as usize % 2].iter().zip(parts.chunks(IN_LINE))
+        {
             line.parts.iter().zip(parts).for_each(|(slot, part)| slot.store(part.to_bits(), Relaxed));
             line.round.store(self.round, Release);
         }
@@ -113,14 +122,14 @@ impl Member<'_> {
     /// Waits for the parts of all shards, and adds them up.
     pub fn collect(&mut self, sums: &mut [f64]) {
         sums.fill(0.0);
-        let (board, round) = (self.board, self.round);
-        for (rank, lines) in board.lines[..self.size].iter().enumerate() {
-            let count =
-                sums.len() * if self.size == 1 { board.shards } else { share(rank, self.size, board.shards).len() };
+        let (mailboxes, round) = (self.mailboxes, self.round);
+        for (rank, lines) in mailboxes.lines[..self.size].iter().enumerate() {
+            let count = sums.len()
+                * if self.size == 1 { mailboxes.shards } else { share(rank, self.size, mailboxes.shards).len() };
             for (index, sum) in (0..count).zip((0..sums.len()).cycle()) {
                 let line = &lines[round as usize % 2][index / IN_LINE];
                 if line.round.load(Acquire) != round {
-                    self.waited += wait(|| line.round.load(Acquire) == round || board.broken.load(Relaxed));
+                    self.waited += wait(|| line.round.load(Acquire) == round || mailboxes.broken.load(Relaxed));
                 }
                 sums[sum] += f64::from_bits(line.parts[index % IN_LINE].load(Relaxed));
             }
@@ -131,7 +140,7 @@ impl Member<'_> {
 impl Drop for Member<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            self.board.broken.store(true, Relaxed);
+            self.mailboxes.broken.store(true, Relaxed);
         }
     }
 }
@@ -166,7 +175,7 @@ mod tests {
             }
         };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| (0..20).for_each(|_| run(&mut Ledger::default(), &mut values, 1, job)));
+        pool.install(|| (0..20).for_each(|_| run(&mut SharingTrial::default(), &mut values, 1, job)));
         values
     }
 

@@ -3,40 +3,16 @@
 //! [`Field`] holds the predictor on a rule of inputs, and serves any loss and data. For the squared loss on Gaussian
 //! data, [`Moments`] and [`Pairwise`] integrate over the inputs exactly, and are far faster.
 
-mod breaks;
+mod choice;
 mod field;
-mod gaussian;
+mod force;
+mod hermite;
+mod scheme;
+mod summary;
 
-pub use field::{Estimate, Field, InputRule, Smoothing, pass};
-pub use gaussian::{Expansion, Goal, Kernel, Moments, Pairwise, Projection, Spectra, TargetPart};
-
-use crate::model::{CloudView, Mirror};
-use ndarray::{Array2, ArrayView2};
-
-pub trait Potential: Send + Sync {
-    fn risk(&self, cloud: CloudView) -> f64;
-
-    /// G in the field of `cloud`, at `points` or else at the cloud's own, in the same layout.
-    fn force(&self, cloud: CloudView, points: Option<ArrayView2<f64>>) -> Array2<f64>;
-
-    /// The work of the force on `points` points from a cloud of `sources`.
-    fn work(&self, sources: usize, points: usize) -> f64;
-
-    /// The work so far that [`work`](Self::work) could not foresee: long neurons need many nodes.
-    fn surcharge(&self) -> f64 {
-        0.0
-    }
-
-    /// Whether it knows that every cloud has the risk of its image. A mirror in a negates the labels, and one in s the inputs.
-    fn is_symmetric(&self, _mirror: Mirror) -> bool {
-        false
-    }
-
-    /// From now on the force is that of a cloud and its image together. The potential must be symmetric.
-    fn symmetrise(&mut self, _mirror: Mirror) {}
-
-    /// The predictor at `inputs`, where the potential knows a shorter way than summing over the cloud.
-    fn predict(&self, _cloud: CloudView, _inputs: &InputRule) -> Option<Vec<f64>> {
-        None
-    }
-}
+pub use choice::{full_scheme, reduced_scheme};
+pub use field::{Estimate, Field, Smoothing, pass};
+pub use force::Potential;
+pub use hermite::{Expansion, Kernel, Moments, Pairwise, Projection, Spectra, TargetPart, TargetTerm};
+pub use scheme::{Scheme, TOLERANCE};
+pub use summary::Summary;

@@ -3,30 +3,24 @@
 //! A step is half a kick, a Heun step of the drift, and half a kick. Steps are halved along a Brownian bridge, so that
 //! every tolerance follows the same path of B, and refining shows the error of the time steps alone.
 
-use super::Stop;
-use super::path::{Moment, Stepper, share_of_start};
-use crate::model::{Cloud, CloudView, Dynamics, W};
+use super::path::{SolverState, Stepper, share_of_start};
+use super::plan::{Method, Plan, SAMPLED_TOLERANCE};
+use super::start::Start;
+use crate::Stop;
+use crate::model::{Cloud, CloudView, Optimizer};
 use crate::numerics::linalg::column_squares;
 use crate::numerics::parallel::map_shards;
 use crate::numerics::random::{Purpose, normal, stream_of};
 use crate::potential::Potential;
-use ndarray::{Array2, Axis, Zip, s};
+use crate::refine::{Axis, Levels};
+use ndarray::{Array2, ArrayView2, Zip};
 
+/// An interval that is halved this often is below rounding.
 const DEEPEST: u32 = 40;
+/// The fewest steps over the whole run at level 0. Each level halves them, and so quarters the error allowed in each.
+const FEWEST_STEPS: f64 = 30.0;
 
-pub struct Langevin<'a> {
-    pub potential: Box<dyn Potential>,
-    pub dynamics: &'a Dynamics,
-    /// The dimensions of the blocks whose radii are the last rows; none in the full space.
-    pub blocks: Vec<f64>,
-    /// The ends of the intervals that are halved, on the schedule's clock.
-    pub marks: Vec<f64>,
-    pub seed: u64,
-    /// The relative error allowed in a step's drift, the longest step, and how often each interval is halved at least.
-    pub tolerance: f64,
-    pub longest: f64,
-    pub least_depth: u32,
-}
+pub struct Langevin;
 
 /// An interval of time, with the increment of B over it.
 struct Piece {
@@ -46,7 +40,17 @@ struct State {
 }
 
 struct Steps<'a> {
-    rules: Langevin<'a>,
+    potential: Box<dyn Potential>,
+    optimizer: &'a Optimizer,
+    /// The dimensions of the blocks whose radii are the last rows; none in the full space.
+    blocks: Vec<f64>,
+    /// The ends of the intervals that are halved, on the schedule's clock.
+    marks: Vec<f64>,
+    seed: u64,
+    /// The relative error allowed in a step's drift, the longest step, and how often each interval is halved at least.
+    tolerance: f64,
+    longest: f64,
+    least_depth: u32,
     mass: Vec<f64>,
     /// |w|² at the start.
     squares: Vec<f64>,
@@ -59,22 +63,64 @@ struct Steps<'a> {
     attempts: u64,
 }
 
-impl<'a> Langevin<'a> {
-    pub fn stepper(self, start: Cloud) -> Box<dyn Stepper + 'a> {
-        let squares = column_squares(start.w());
+impl Method for Langevin {
+    fn axes(&self, plan: &Plan) -> Vec<Axis> {
+        [vec![Axis::Time], plan.start.axes()].concat()
+    }
+
+    fn cost(&self, plan: &Plan, levels: &Levels) -> Option<f64> {
+        let force = plan.scheme.cost(levels, plan.accuracy(), plan.start.count(levels, plan.accuracy())?)?;
+        Some(2f64.powi(levels.of(Axis::Time)) * force)
+    }
+
+    fn stepper<'a>(
+        &self,
+        plan: &Plan<'a>,
+        levels: &Levels,
+        _: Option<ArrayView2<f64>>,
+        _: f64,
+    ) -> Box<dyn Stepper + 'a> {
+        let (problem, optimizer) = (plan.problem, &plan.problem.optimizer);
+        let outputs = problem.times.iter().chain([&problem.horizon]).map(|&t| optimizer.clock.elapsed(t));
+        let mut marks: Vec<f64> = outputs.chain(optimizer.events().iter().copied()).collect();
+        marks.sort_by(f64::total_cmp);
+        // A network has its own noise; each replica of the limit has another.
+        let replica = !(levels.of(Axis::Particles).wrapping_add(8) as u64);
+        let (start, share) = (plan.start.cloud(levels, plan.accuracy()), 0.5f64.powi(levels.of(Axis::Time)));
+        let longest = optimizer.clock.elapsed(problem.horizon) / FEWEST_STEPS * share;
+        let squares = column_squares(start.w(optimizer.layout));
         let now = State { elapsed: 0.0, kicks: Array2::zeros(start.theta.raw_dim()), theta: start.theta };
-        let step = self.longest;
         Box::new(Steps {
-            rules: self,
+            potential: plan.potential(levels),
+            optimizer,
+            blocks: plan.coordinates.reduced().map(|space| space.blocks.clone()).unwrap_or_default(),
+            marks,
+            seed: if matches!(plan.start, Start::Given(_)) { problem.sgd.seed } else { replica },
+            tolerance: plan.tolerance.min(SAMPLED_TOLERANCE) * share * share,
+            longest,
+            least_depth: (levels.of(Axis::Halvings) + levels.of(Axis::Time)) as u32,
             mass: start.mass,
             squares,
             before: now.clone(),
             now,
             pending: Vec::new(),
             next_mark: 0,
-            step,
+            step: longest,
             attempts: 0,
         })
+    }
+
+    fn describe(&self, plan: &Plan, levels: &Levels, finest: &Levels) -> String {
+        let start = plan.start.describe(levels, finest, plan.accuracy());
+        if plan.start.is_sampled() {
+            format!("{start}, with noise, in independent replicas")
+        } else {
+            format!("{start} with noise")
+        }
+    }
+
+    fn is_sampled(&self, _: &Plan) -> bool {
+        true
     }
 }
 
@@ -84,10 +130,8 @@ impl Steps<'_> {
         let (rows, count) = self.now.theta.dim();
         let parts = map_shards(rows, 1, 50.0 * (rows * count) as f64, |shard| {
             let mut values = vec![0.0; shard.len() * count];
-            for (values, row) in
-                values.chunks_mut(count).zip(shard).filter(|&(_, row)| self.rules.dynamics.rates.of_row(row) > 0.0)
-            {
-                let mut random = stream_of(self.rules.seed, Purpose::Brownian, &[mark as u64, node, row as u64]);
+            for (values, row) in values.chunks_mut(count).zip(shard).filter(|&(_, row)| self.optimizer.trains(row)) {
+                let mut random = stream_of(self.seed, Purpose::Brownian, &[mark as u64, node, row as u64]);
                 values.fill_with(|| normal(&mut random));
             }
             values
@@ -109,11 +153,11 @@ impl Steps<'_> {
     fn next_piece(&mut self) -> Piece {
         let mut piece = self.pending.pop().unwrap_or_else(|| {
             let (mark, start) = (self.next_mark, self.now.elapsed);
-            let end = self.rules.marks[mark.min(self.rules.marks.len() - 1)].max(start);
+            let end = self.marks[mark.min(self.marks.len() - 1)].max(start);
             self.next_mark += 1;
             Piece { start, end, increment: self.normals(mark, 0) * (end - start).sqrt(), mark, node: 1 }
         });
-        while (piece.end - piece.start > self.step || piece.node.ilog2() < self.rules.least_depth)
+        while (piece.end - piece.start > self.step || piece.node.ilog2() < self.least_depth)
             && piece.node.ilog2() < DEEPEST
         {
             let [first, second] = self.halves(piece);
@@ -125,14 +169,14 @@ impl Steps<'_> {
 
     /// A radius is the length of m coordinates: one takes the kick, and the others add their variance.
     fn kick(&self, state: &mut State, piece: &Piece) {
-        let dynamics = self.rules.dynamics;
+        let optimizer = self.optimizer;
         let (temperature, first_radius) =
-            (dynamics.mean_temperature(piece.start, piece.end), state.theta.nrows() - self.rules.blocks.len());
+            (optimizer.mean_temperature(piece.start, piece.end), state.theta.nrows() - self.blocks.len());
         for (row, increment) in piece.increment.rows().into_iter().enumerate() {
-            let variance = 2.0 * temperature * dynamics.rates.of_row(row);
+            let variance = optimizer.noise_variance(row, temperature);
             state.kicks.row_mut(row).scaled_add(variance.sqrt(), &increment);
             let mut values = state.theta.row_mut(row);
-            match row.checked_sub(first_radius).map(|block| self.rules.blocks[block]) {
+            match row.checked_sub(first_radius).map(|block| self.blocks[block]) {
                 None => values.scaled_add(variance.sqrt(), &increment),
                 Some(0.0) => {}
                 Some(m) => {
@@ -141,21 +185,19 @@ impl Steps<'_> {
                 }
             }
         }
-        if dynamics.sphere {
-            crate::model::rescale(state.theta.slice_mut(s![W.., ..]), &self.squares);
-        }
+        optimizer.rescale(state.theta.view_mut(), &self.squares);
     }
 
     fn velocity(&self, theta: &Array2<f64>) -> Array2<f64> {
-        let mut velocity = self.rules.potential.force(CloudView { theta: theta.view(), mass: &self.mass }, None);
-        self.rules.dynamics.velocity(theta.view(), velocity.view_mut());
+        let mut velocity = self.potential.force(CloudView { theta: theta.view(), mass: &self.mass }, None);
+        self.optimizer.velocity(theta.view(), velocity.view_mut());
         velocity
     }
 }
 
 impl Stepper for Steps<'_> {
     fn potential(&self) -> &dyn Potential {
-        &*self.rules.potential
+        &*self.potential
     }
 
     fn elapsed(&self) -> f64 {
@@ -171,14 +213,14 @@ impl Stepper for Steps<'_> {
         let slope = self.velocity(&next.theta);
         next.theta.scaled_add(length, &slope);
         let correction = (self.velocity(&next.theta) - slope) * (0.5 * length);
-        let size = |x: &Array2<f64>| x.pow2().sum_axis(Axis(0)).dot(&ndarray::aview1(&self.mass)).sqrt();
-        let error = size(&correction) / (self.rules.tolerance * size(&next.theta)).max(1e-300);
+        let size = |x: &Array2<f64>| x.pow2().sum_axis(ndarray::Axis(0)).dot(&ndarray::aview1(&self.mass)).sqrt();
+        let error = size(&correction) / (self.tolerance * size(&next.theta)).max(1e-300);
         self.attempts += 1;
         if error <= 1.0 {
             next.theta += &correction;
             self.kick(&mut next, &second);
             self.before = std::mem::replace(&mut self.now, next);
-            self.step = self.step.max(length * (0.7 / error.sqrt()).min(2.1)).min(self.rules.longest);
+            self.step = self.step.max(length * (0.7 / error.sqrt()).min(2.1)).min(self.longest);
         } else {
             self.pending.extend([second, first]);
             self.step = 0.75 * length;
@@ -186,19 +228,18 @@ impl Stepper for Steps<'_> {
         if depth >= DEEPEST { Err(Stop::Diverged) } else { Ok(()) }
     }
 
-    fn at(&self, elapsed: f64) -> Moment {
+    fn at(&self, elapsed: f64) -> SolverState {
         let share = share_of_start(self.before.elapsed, self.now.elapsed, elapsed);
         let between = |before: &Array2<f64>, now: &Array2<f64>| {
             Zip::from(before).and(now).map_collect(|before, now| now + share * (before - now))
         };
         let law = Cloud { theta: between(&self.before.theta, &self.now.theta), mass: self.mass.clone() };
-        Moment { law, condensed: None, carried: between(&self.before.kicks, &self.now.kicks) }
+        SolverState { law, condensed: None, carried: between(&self.before.kicks, &self.now.kicks) }
     }
 
     fn work(&self) -> f64 {
-        let each =
-            2.0 * self.rules.potential.work(self.mass.len(), self.mass.len()) + 400.0 * self.now.theta.len() as f64;
-        self.attempts as f64 * (each + 2e5) + self.rules.potential.surcharge()
+        let each = 2.0 * self.potential.work(self.mass.len(), self.mass.len()) + 400.0 * self.now.theta.len() as f64;
+        self.attempts as f64 * (each + 2e5) + self.potential.surcharge()
     }
 
     fn describe(&self) -> &'static str {

@@ -1,33 +1,35 @@
 //! Weighted particles that follow dθ/dt = 2·G in their own field: the limit in reduced coordinates, or a network's flow.
 
-use super::Stop;
-use super::path::{Moment, Stepper};
+use super::path::{SolverState, Stepper};
+use super::plan::{Method, Plan};
 use super::saddle::Confinement;
-use crate::model::{Cloud, CloudView, Dynamics, Mirror};
+use super::start::Start;
+use crate::Stop;
+use crate::model::{Cloud, CloudView, Mirror, Optimizer};
 use crate::numerics::ode::{Integrator, State, System};
 use crate::potential::Potential;
-use ndarray::{ArrayView2, Axis, s};
+use crate::refine::{Axis, Levels};
+use ndarray::{ArrayView2, s};
 
-/// A discretised problem.
-pub struct Particles {
-    pub potential: Box<dyn Potential>,
-    pub start: Cloud,
-    pub mirrors: Mirrors,
-    /// The relative error allowed in a time step.
-    pub tolerance: f64,
-    /// The relative size of a force that cannot be told from zero.
-    pub precision: f64,
-    /// Whether the force is discontinuous.
-    pub has_jumps: bool,
-}
+/// The relative error allowed in a step at level 0, as a multiple of the tolerance, and at most. A smooth step's estimate is
+/// that of the lower order, and far above its error. Where the force jumps, the risk averages the neurons' errors away.
+const SMOOTH_STEP: (f64, f64) = (15.0, LOOSEST_STEP);
+const JUMPY_STEP: (f64, f64) = (3.0, 1e-2);
+pub const LOOSEST_STEP: f64 = 3e-4;
+/// The finest first step, and the finest of all, which is rounding.
+const FINEST_STEPS: (f64, f64) = (1e-13, 2e-16);
+/// Each level divides that error by this. At the fifth order it takes 8^⅕ times the steps.
+const GAIN_PER_LEVEL: f64 = 8.0;
+const STEPS_PER_LEVEL: f64 = 1.5;
+/// A force cannot be told from zero below this many times the scheme's own error, within these bounds.
+const FORCE_NOISE: (f64, [f64; 2]) = (30.0, [1e-13, 1e-4]);
+/// Mirrors are sought among the first so many relevant directions, since each doubles their number.
+const MOST_MIRRORED: usize = 6;
 
-/// The symmetries that may halve the particles.
 #[derive(Default)]
-pub struct Mirrors {
-    /// If σ(−u) = ±σ(u), the neuron (±a, −b, −s, r) is the same function as (a, b, s, r), whatever the data.
-    pub of_neurons: Option<Mirror>,
-    /// Those to ask the potential about.
-    pub of_data: Vec<Mirror>,
+pub struct Particles {
+    /// The relative error allowed in a time step, if not that of the levels.
+    pub step_tolerance: Option<f64>,
 }
 
 struct Steps<'a> {
@@ -40,7 +42,7 @@ struct Steps<'a> {
 
 struct Motion<'a> {
     potential: Box<dyn Potential>,
-    dynamics: &'a Dynamics,
+    optimizer: &'a Optimizer,
     mass: Vec<f64>,
     weights: Vec<f64>,
     confinement: Option<Confinement>,
@@ -53,7 +55,7 @@ impl Motion<'_> {
     fn velocity_at(&self, y: &State, points: Option<ArrayView2<f64>>) -> State {
         let own = s![.., ..self.mass.len()];
         let mut velocity = self.potential.force(CloudView { theta: y.slice(own), mass: &self.mass }, points);
-        self.dynamics.velocity(points.map_or(y.view(), ArrayView2::reborrow), velocity.view_mut());
+        self.optimizer.velocity(points.map_or(y.view(), ArrayView2::reborrow), velocity.view_mut());
         if let Some(confinement) = &self.confinement {
             confinement.project(velocity.slice_mut(s![.., ..self.confined]));
         }
@@ -80,40 +82,89 @@ impl System for Motion<'_> {
 }
 
 impl Particles {
-    /// Leaves half of the start, if a mirror gives the other.
-    fn halve(&mut self) -> Option<Mirror> {
-        let Self { potential, start, mirrors, .. } = self;
-        let folded =
-            |mirror: Mirror| Some((mirror, mirror.fold(start.view()).filter(|half| half.count() < start.count())?));
-        let (mirror, half) = mirrors.of_neurons.and_then(folded).or_else(|| {
-            let mut symmetries = mirrors.of_data.iter().copied().filter(|&mirror| potential.is_symmetric(mirror));
-            symmetries.find_map(folded).inspect(|&(mirror, _)| potential.symmetrise(mirror))
-        })?;
-        *start = half;
-        Some(mirror)
+    fn step_tolerance(&self, plan: &Plan, levels: &Levels) -> f64 {
+        let (multiple, most) = if plan.scheme.has_jumps() { JUMPY_STEP } else { SMOOTH_STEP };
+        let first = (multiple * plan.tolerance).clamp(FINEST_STEPS.0, most);
+        self.step_tolerance.unwrap_or(first / GAIN_PER_LEVEL.powi(levels.of(Axis::Time)))
+    }
+}
+
+/// Leaves half of the start, if a mirror gives the other.
+fn halve(plan: &Plan, potential: &mut dyn Potential, start: &mut Cloud) -> Option<Mirror> {
+    let (Start::Product(_), Some(space)) = (&plan.start, plan.coordinates.reduced()) else { return None };
+    let (layout, radius) = (space.layout, space.first_radius());
+    let folded =
+        |mirror: Mirror| Some((mirror, mirror.fold(start.view()).filter(|half| half.count() < start.count())?));
+    // If σ(−u) = ±σ(u), the neuron (±a, −b, −s, r) is the same function as (a, b, s, r), whatever the data.
+    let of_neurons = |sign: f64| Mirror::of(if sign < 0.0 { layout.a } else { layout.b }..radius);
+    let (mirror, half) = plan.problem.activation.reflection().and_then(of_neurons).and_then(folded).or_else(|| {
+        let rows: Vec<usize> = [layout.a].into_iter().chain((layout.w..radius).take(MOST_MIRRORED)).collect();
+        let of_data =
+            Mirror::among(&rows).into_iter().filter(|&mirror| potential.is_symmetric(mirror)).find_map(folded);
+        of_data.inspect(|&(mirror, _)| potential.symmetrise(mirror))
+    })?;
+    *start = half;
+    Some(mirror)
+}
+
+impl Method for Particles {
+    fn axes(&self, plan: &Plan) -> Vec<Axis> {
+        [vec![Axis::Time], plan.start.axes()].concat()
     }
 
-    /// Their steps as far as `end` on the schedule's clock, with *tracers* that ride in their field without adding to it.
-    pub fn stepper<'a>(
-        mut self,
-        dynamics: &'a Dynamics,
+    fn cost(&self, plan: &Plan, levels: &Levels) -> Option<f64> {
+        let force = plan.scheme.cost(levels, plan.accuracy(), plan.start.count(levels, plan.accuracy())?)?;
+        (self.step_tolerance(plan, levels) > FINEST_STEPS.1)
+            .then(|| STEPS_PER_LEVEL.powi(levels.of(Axis::Time)) * force)
+    }
+
+    fn stepper<'a>(
+        &self,
+        plan: &Plan<'a>,
+        levels: &Levels,
         tracers: Option<ArrayView2<f64>>,
         end: f64,
     ) -> Box<dyn Stepper + 'a> {
-        let confinement = Confinement::find(&*self.potential, &self.start, dynamics.rates, self.precision);
-        let mirror = self.halve();
-        let Cloud { mut theta, mass } = self.start;
+        let (mut potential, mut start) = (plan.potential(levels), plan.start.cloud(levels, plan.accuracy()));
+        let (optimizer, (multiple, [least, most])) = (&plan.problem.optimizer, FORCE_NOISE);
+        let confinement =
+            Confinement::find(&*potential, &start, optimizer, (multiple * plan.scheme.error()).clamp(least, most));
+        let mirror = halve(plan, &mut *potential, &mut start);
+        let Cloud { mut theta, mass } = start;
         let mut weights = mass.clone();
         if let Some(tracers) = tracers {
             weights.resize(mass.len() + tracers.ncols(), 1.0 / tracers.ncols() as f64);
-            theta = ndarray::concatenate![Axis(1), theta, tracers].as_standard_layout().into_owned();
+            theta = ndarray::concatenate![ndarray::Axis(1), theta, tracers].as_standard_layout().into_owned();
         }
-        let each = self.potential.work(mass.len(), theta.ncols()) + 120.0 * theta.len() as f64 + 1e5;
+        let each = potential.work(mass.len(), theta.ncols()) + 120.0 * theta.len() as f64 + 1e5;
         let confined =
             if confinement.as_ref().is_some_and(|held| held.contains(&theta)) { theta.ncols() } else { mass.len() };
-        let Self { potential, has_jumps, tolerance, .. } = self;
-        let motion = Motion { potential, dynamics, mass, weights, confinement, confined, has_jumps };
-        Box::new(Steps { integrator: Integrator::new(motion, theta, end, tolerance), each, mirror })
+        let motion =
+            Motion { potential, optimizer, mass, weights, confinement, confined, has_jumps: plan.scheme.has_jumps() };
+        Box::new(Steps {
+            integrator: Integrator::new(motion, theta, end, self.step_tolerance(plan, levels)),
+            each,
+            mirror,
+        })
+    }
+
+    fn describe(&self, plan: &Plan, levels: &Levels, finest: &Levels) -> String {
+        plan.start.describe(levels, finest, plan.accuracy())
+    }
+
+    fn is_sampled(&self, plan: &Plan) -> bool {
+        plan.start.is_sampled()
+    }
+
+    fn carries_tracers(&self) -> bool {
+        true
+    }
+
+    /// The longest time steps, if they are below level 0. On a coarse rule of inputs a neuron's kink can slide along a node,
+    /// which short steps would follow for ever.
+    fn rough_start(&self, plan: &Plan) -> Option<Levels> {
+        let level = (self.step_tolerance(plan, &Levels::default()) / LOOSEST_STEP).log(GAIN_PER_LEVEL).round() as i32;
+        (level < 0).then(|| Levels::default().with(Axis::Time, level))
     }
 }
 
@@ -130,14 +181,14 @@ impl Stepper for Steps<'_> {
         self.integrator.advance().map_err(|_| Stop::Diverged)
     }
 
-    fn at(&self, elapsed: f64) -> Moment {
+    fn at(&self, elapsed: f64) -> SolverState {
         let (mut theta, mass) = (self.integrator.at(elapsed), self.integrator.system().mass.clone());
         let carried = theta.slice(s![.., mass.len()..]).to_owned();
         if !carried.is_empty() {
             theta = theta.slice(s![.., ..mass.len()]).to_owned();
         }
         let own = Cloud { theta, mass };
-        Moment {
+        SolverState {
             law: if let Some(mirror) = self.mirror { mirror.unfold(own.view()) } else { own },
             condensed: None,
             carried,

@@ -1,8 +1,8 @@
 //! The law of the neurons at any time, from whichever solver. Twins, terms, residuals and results read only this.
 
-use super::Stop;
 use super::grid::Mesh;
 use crate::Monitor;
+use crate::Stop;
 use crate::model::{Clock, Cloud};
 use crate::potential::Potential;
 use ndarray::Array2;
@@ -10,7 +10,7 @@ use std::ops::Range;
 
 /// The neurons at one time.
 #[derive(Clone)]
-pub struct Moment {
+pub struct SolverState {
     pub law: Cloud,
     /// A smaller cloud with the same predictor, if the solver has one. Its masses may be negative.
     pub condensed: Option<Cloud>,
@@ -18,7 +18,7 @@ pub struct Moment {
     pub carried: Array2<f64>,
 }
 
-impl Moment {
+impl SolverState {
     /// The cloud to take the field from.
     pub fn sources(&self) -> &Cloud {
         self.condensed.as_ref().unwrap_or(&self.law)
@@ -36,7 +36,7 @@ pub trait Stepper: Send + Sync {
     fn advance(&mut self) -> Result<(), Stop>;
 
     /// At a time within the last step.
-    fn at(&self, elapsed: f64) -> Moment;
+    fn at(&self, elapsed: f64) -> SolverState;
 
     fn work(&self) -> f64;
 
@@ -73,25 +73,27 @@ impl Path<'_, '_> {
         self.stepper.potential()
     }
 
-    pub fn at(&mut self, t: f64) -> Result<Moment, Stop> {
+    pub fn at(&mut self, t: f64) -> Result<SolverState, Stop> {
         self.at_elapsed(self.clock.elapsed(t))
     }
 
     /// The same, by the schedule's clock.
-    pub fn at_elapsed(&mut self, elapsed: f64) -> Result<Moment, Stop> {
+    pub fn at_elapsed(&mut self, elapsed: f64) -> Result<SolverState, Stop> {
         self.step_past(elapsed * (1.0 - 1e-13))?;
         Ok(self.stepper.at(elapsed))
     }
 
     /// The end, on the schedule's clock, of the first step that reaches `elapsed`.
     pub fn step_past(&mut self, elapsed: f64) -> Result<f64, Stop> {
-        loop {
-            match () {
-                () if self.monitor.cancelled() => return Err(Stop::Interrupted),
-                () if self.stepper.elapsed() >= elapsed => return Ok(self.stepper.elapsed()),
-                () if self.stepper.work() > self.budget => return Err(Stop::OutOfWork),
-                () => self.stepper.advance()?,
+        while !self.monitor.cancelled() {
+            if self.stepper.elapsed() >= elapsed {
+                return Ok(self.stepper.elapsed());
             }
+            if self.stepper.work() > self.budget {
+                return Err(Stop::OutOfWork);
+            }
+            self.stepper.advance()?;
         }
+        Err(Stop::Interrupted)
     }
 }

@@ -1,7 +1,7 @@
 //! A solution that is read again at the times at which it was first read, without being solved again.
 
-use super::Stop;
-use super::path::{Moment, Stepper};
+use super::path::{SolverState, Stepper};
+use crate::Stop;
 use crate::potential::Potential;
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ pub struct Replay<'a> {
     /// At the end of its steps.
     pub stepper: Box<dyn Stepper + 'a>,
     /// With their times on the schedule's clock, in order.
-    pub moments: Vec<(f64, Moment)>,
+    pub states: Vec<(f64, SolverState)>,
 }
 
 impl Stepper for &Replay<'_> {
@@ -25,11 +25,10 @@ impl Stepper for &Replay<'_> {
         Err(Stop::OutOfWork)
     }
 
-    fn at(&self, elapsed: f64) -> Moment {
-        let index = self.moments.partition_point(|(kept, _)| *kept < elapsed);
-        let (_, moment) =
-            self.moments.get(index).filter(|(kept, _)| *kept == elapsed).expect("it was read at this time");
-        moment.clone()
+    fn at(&self, elapsed: f64) -> SolverState {
+        let index = self.states.partition_point(|(kept, _)| *kept < elapsed);
+        let (_, state) = self.states.get(index).filter(|(kept, _)| *kept == elapsed).expect("it was read at this time");
+        state.clone()
     }
 
     fn work(&self) -> f64 {

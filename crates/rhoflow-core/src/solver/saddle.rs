@@ -3,7 +3,7 @@
 //! At d = ∞ every s starts at 0, often on an unstable saddle, and rounding alone would push it onto a false curve. So
 //! among the coordinates that start at 0, the flow is confined to the smallest subspace that the force does not leave.
 
-use crate::model::{Cloud, Rates};
+use crate::model::{Cloud, Optimizer};
 use crate::numerics::random::{Purpose, normal, stream};
 use crate::potential::Potential;
 use ndarray::{Array2, ArrayViewMut2, Axis};
@@ -20,8 +20,8 @@ pub struct Confinement {
 
 impl Confinement {
     /// `None` if the flow reaches every direction. A force below `precision`, relative to the largest, counts as none.
-    pub fn find(potential: &dyn Potential, start: &Cloud, rates: Rates, precision: f64) -> Option<Self> {
-        let trained = (0..start.theta.nrows()).filter(|&row| rates.of_row(row) > 0.0);
+    pub fn find(potential: &dyn Potential, start: &Cloud, optimizer: &Optimizer, precision: f64) -> Option<Self> {
+        let trained = (0..start.theta.nrows()).filter(|&row| optimizer.trains(row));
         let (rows, free): (Vec<usize>, Vec<usize>) =
             trained.partition(|&row| start.theta.row(row).iter().all(|&x| x == 0.0));
         if rows.len() > MOST_ROWS {

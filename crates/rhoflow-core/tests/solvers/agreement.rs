@@ -6,8 +6,9 @@ use ndarray::s;
 use rhoflow_core::Unwatched;
 use rhoflow_core::model::*;
 use rhoflow_core::numerics::linalg::orthonormal_rows;
+use rhoflow_core::outcome::Solver;
 use rhoflow_core::outcome::Status;
-use rhoflow_core::study::{self, Contrast, With};
+use rhoflow_core::study::{self, CompareOptions};
 
 const DIM: Dim = Dim::Finite(8);
 
@@ -15,18 +16,20 @@ const DIM: Dim = Dim::Finite(8);
 fn two_class_laws() -> Vec<(&'static str, Population)> {
     let directions = random_matrix(1, 8, 1.0, 4);
     let oblique = |inputs| {
-        Population::labelled(
-            inputs,
+        Population::new(
+            Labelled::new(
+                inputs,
+                Target::expression(function_of_z("sign(z1 - 0.3)"), Some(directions.view())).unwrap(),
+            ),
             DIM,
-            Target::expression(function_of_z("sign(z1 - 0.3)"), Some(directions.view())).unwrap(),
             0.0,
         )
     };
     vec![
-        ("gaussian", labelled(Inputs::Gaussian, DIM, "sign(z1 - 0.3)")),
-        ("sphere with directions", oblique(Inputs::Sphere).unwrap()),
-        ("hypercube", labelled(Inputs::Hypercube, DIM, "sign(z1 + z2 + 0.5)")),
-        ("hypercube with directions", oblique(Inputs::Hypercube).unwrap()),
+        ("gaussian", labelled(GAUSSIAN, DIM, "sign(z1 - 0.3)")),
+        ("sphere with directions", oblique(SPHERE).unwrap()),
+        ("hypercube", labelled(HYPERCUBE, DIM, "sign(z1 + z2 + 0.5)")),
+        ("hypercube with directions", oblique(HYPERCUBE).unwrap()),
         ("mixture", mixture(DIM, &[0.5, 0.5], &[(1.0, 1.0, &[0.8], &[1.2, 0.5]), (-1.0, 2.0, &[-0.3], &[0.6, 1.0])])),
     ]
 }
@@ -38,8 +41,8 @@ fn assert_commands_agree(label: &str, problem: Problem) {
         .tolerance(2e-2)
         .laws(|laws| laws.paired = true)
         .with(|problem| problem.solver.effort = 0.003);
-    let [sgd, flow] = [With::Sgd, With::Flow]
-        .map(|with| study::compare(&problem, Contrast { with, terms: false }, &Unwatched).unwrap());
+    let [sgd, flow] = [Solver::Sgd, Solver::Flow]
+        .map(|with| study::compare(&problem, CompareOptions { with, terms: false }, None, &Unwatched).unwrap());
     let descent =
         study::sgd(&problem.clone().step(0.02).with(|problem| problem.sgd.batch = Batch::Full), &Unwatched).unwrap();
     let (limit, scale) = (&sgd.limit, sgd.limit.scale);
@@ -52,27 +55,36 @@ fn assert_commands_agree(label: &str, problem: Problem) {
             limit.risk
         );
         assert!(
-            (run.movement.as_ref().unwrap()[2] / limit.movement.as_ref().unwrap()[2] - 1.0).abs() < 0.2,
+            (run.measures.curve(&["movement"]).unwrap()[2] / limit.measures.curve(&["movement"]).unwrap()[2] - 1.0)
+                .abs()
+                < 0.2,
             "{label}, {name}"
         );
-        assert_eq!(run.classification_error.is_some(), limit.classification_error.is_some(), "{label}, {name}");
-        for (ours, theirs) in
-            [(&run.classification_error, &limit.classification_error), (&run.test_risk, &limit.test_risk)]
-        {
+        assert_eq!(
+            run.measures.curve(&["classification_error"]).is_some(),
+            limit.measures.curve(&["classification_error"]).is_some(),
+            "{label}, {name}"
+        );
+        for (ours, theirs) in [
+            (run.measures.curve(&["classification_error"]), limit.measures.curve(&["classification_error"])),
+            (run.measures.curve(&["test_risk"]), limit.measures.curve(&["test_risk"])),
+        ] {
             assert!(
                 ours.iter().zip(theirs).all(|(ours, theirs)| (ours[2] - theirs[2]).abs() < 0.08),
                 "{label}, {name}: {ours:?} for {theirs:?}"
             );
         }
-        for (index, curve) in &limit.coefficients {
+        for index in limit.measures.names(&["coefficients"]) {
+            let curve = limit.measures.curve(&["coefficients", index]).unwrap();
             assert!(
-                largest_difference(curve.iter(), run.coefficients[index].iter()) < 0.08 * scale.max(1.0),
+                largest_difference(curve.iter(), run.measures.curve(&["coefficients", index]).unwrap().iter())
+                    < 0.08 * scale.max(1.0),
                 "{label}, {name}: {index}"
             );
         }
     }
     assert!(
-        flow.gap.rms[2] < 0.25 * limit.movement.as_ref().unwrap()[2] && flow.gap.function[2] < 0.2,
+        flow.gap.rms[2] < 0.25 * limit.measures.curve(&["movement"]).unwrap()[2] && flow.gap.function[2] < 0.2,
         "{label}: {:?}",
         flow.gap
     );
@@ -106,9 +118,9 @@ fn the_commands_agree_on_the_logistic_loss() {
 fn the_commands_agree_on_teachers_many_directions_and_the_sphere() {
     let times = evenly(1.0, 2);
     for (label, population) in [
-        ("small teacher", teacher(Inputs::Gaussian, DIM, (2, 8), "relu", true)),
-        ("large teacher", teacher(Inputs::Gaussian, Dim::Finite(12), (7, 12), "relu", false)),
-        ("teacher on the sphere", teacher(Inputs::Sphere, DIM, (6, 8), "tanh", false)),
+        ("small teacher", teacher(GAUSSIAN, DIM, (2, 8), "relu", true)),
+        ("large teacher", teacher(GAUSSIAN, Dim::Finite(12), (7, 12), "relu", false)),
+        ("teacher on the sphere", teacher(SPHERE, DIM, (6, 8), "tanh", false)),
         ("many directions", gaussian(8, "z1 + z2*z3 + z4 - z5 + z6*z7/2")),
         ("many curved directions", gaussian(8, "tanh(z1 + z2 + z3) + tanh(z4 + z5 + z6)")),
     ] {
@@ -117,7 +129,7 @@ fn the_commands_agree_on_teachers_many_directions_and_the_sphere() {
     let noisy = Population { noise: 0.5, ..gaussian(8, "z1") };
     assert_commands_agree(
         "on a sphere",
-        problem(noisy, "relu", &times).with(|problem| (problem.dynamics.sphere, problem.alpha) = (true, 2.0)),
+        problem(noisy, "relu", &times).with(|problem| (problem.optimizer.sphere, problem.alpha) = (true, 2.0)),
     );
 }
 
@@ -140,7 +152,7 @@ fn rotating_the_start_rotates_the_flow() {
 
 #[test]
 fn the_flow_in_its_span_is_the_limit_of_gradient_descent() {
-    let problem = problem(teacher(Inputs::Gaussian, Dim::Finite(60), (3, 60), "relu", false), "relu", &[0.0, 1.0])
+    let problem = problem(teacher(GAUSSIAN, Dim::Finite(60), (3, 60), "relu", false), "relu", &[0.0, 1.0])
         .width(10)
         .tolerance(1e-8);
     let flow = weights(&study::flow(&problem, &Unwatched).unwrap());

@@ -3,8 +3,18 @@
 use rhoflow_core::model::*;
 use rhoflow_core::numerics::expr::Expr;
 use rhoflow_core::numerics::random::{Purpose, normal, stream};
+use rhoflow_core::outcome::Run;
+use rhoflow_core::{Unwatched, study};
+
+pub type Inputs = &'static dyn InputLaw;
 
 pub const INF: Dim = Dim::Infinite;
+pub const GAUSSIAN: Inputs = &Gaussian;
+pub const SPHERE: Inputs = &Sphere;
+pub const HYPERCUBE: Inputs = &Hypercube;
+pub const A: usize = SCALAR.a;
+pub const B: usize = SCALAR.b;
+pub const W: usize = SCALAR.w;
 
 pub fn activation(text: &str) -> Activation {
     Activation::new(&Expr::parse_function(text, "u").unwrap()).unwrap()
@@ -15,11 +25,11 @@ pub fn function_of_z(text: &str) -> Expr {
 }
 
 pub fn labelled(inputs: Inputs, dim: Dim, target: &str) -> Population {
-    Population::labelled(inputs, dim, Target::expression(function_of_z(target), None).unwrap(), 0.0).unwrap()
+    Population::new(Labelled::new(inputs, Target::expression(function_of_z(target), None).unwrap()), dim, 0.0).unwrap()
 }
 
 pub fn gaussian(dim: usize, target: &str) -> Population {
-    labelled(Inputs::Gaussian, Dim::Finite(dim), target)
+    labelled(GAUSSIAN, Dim::Finite(dim), target)
 }
 
 /// Classes as (label, weight, mean, std for each block).
@@ -30,7 +40,7 @@ pub fn mixture(dim: Dim, blocks: &[f64], classes: &[(f64, f64, &[f64], &[f64])])
         mean: mean.to_vec(),
         std: std.to_vec(),
     };
-    Population::mixture(dim, Mixture { classes: classes.iter().map(class).collect(), blocks: blocks.to_vec() }, 0.0)
+    Population::new(Mixture { classes: classes.iter().map(class).collect(), blocks: blocks.to_vec() }, dim, 0.0)
         .unwrap()
 }
 
@@ -44,7 +54,8 @@ pub fn teacher(inputs: Inputs, dim: Dim, (width, reads): (usize, usize), sigma: 
     let outer = random_matrix(2, width, 1.0, 5);
     let w = random_matrix(width, reads, (reads as f64).sqrt().recip(), 6);
     let network = Network { a: &outer.row(0) + 1.0, b: bias.then(|| &outer.row(1) * 0.5), w };
-    Population::labelled(inputs, dim, Target::teacher(&network, activation(sigma), None).unwrap(), 0.0).unwrap()
+    Population::new(Labelled::new(inputs, Target::teacher(&network, activation(sigma), None).unwrap()), dim, 0.0)
+        .unwrap()
 }
 
 pub fn values(values: &[f64]) -> ScalarLaw {
@@ -62,7 +73,14 @@ pub fn problem(population: Population, sigma: &str, times: &[f64]) -> Problem {
         alpha: 1.0,
         init: Init::Laws(laws),
         loss: Loss::Squared,
-        dynamics: Dynamics { rates, clock: Clock::Steady(1.0), weight_decay: 0.0, temperature: None, sphere: false },
+        optimizer: Optimizer {
+            layout: SCALAR,
+            rates,
+            clock: Clock::Steady(1.0),
+            weight_decay: 0.0,
+            temperature: None,
+            sphere: false,
+        },
         horizon: times[times.len() - 1],
         times: times.to_vec(),
         observables: Vec::new(),
@@ -78,7 +96,7 @@ pub fn evenly(horizon: f64, intervals: usize) -> Vec<f64> {
 
 /// σ(u) = u², a = 1 frozen and y = z₁², which has a closed form.
 pub fn phase_retrieval(dim: Dim, times: &[f64]) -> Problem {
-    problem(labelled(Inputs::Gaussian, dim, "z1^2"), "u^2", times).frozen_a(1.0)
+    problem(labelled(GAUSSIAN, dim, "z1^2"), "u^2", times).frozen_a(1.0)
 }
 
 pub trait Settings: Sized {
@@ -100,11 +118,11 @@ pub trait Settings: Sized {
     }
 
     fn frozen_a(self, a: f64) -> Problem {
-        self.a(values(&[a])).with(|problem| problem.dynamics.rates.a = 0.0)
+        self.a(values(&[a])).with(|problem| problem.optimizer.rates.a = 0.0)
     }
 
     fn bias(self, b: ScalarLaw) -> Problem {
-        self.laws(|laws| laws.b = Some(b)).with(|problem| problem.dynamics.rates.b = 1.0)
+        self.laws(|laws| laws.b = Some(b)).with(|problem| problem.optimizer.rates.b = 1.0)
     }
 
     fn w(self, w: WeightLaw) -> Problem {
@@ -129,15 +147,15 @@ pub trait Settings: Sized {
 
     fn schedule(self, text: &str) -> Problem {
         self.with(|problem| {
-            problem.dynamics.clock = Clock::new(&Expr::parse(text, &["t"]).unwrap(), problem.horizon).unwrap()
+            problem.optimizer.clock = Clock::new(&Expr::parse(text, &["t"]).unwrap(), problem.horizon).unwrap()
         })
     }
 
     fn temperature(self, text: &str) -> Problem {
         self.with(|problem| {
             let function = Expr::parse(text, &["t"]).unwrap();
-            problem.dynamics.temperature =
-                Some(Temperature::new(&function, &problem.dynamics.clock, problem.horizon).unwrap())
+            problem.optimizer.temperature =
+                Some(Temperature::new(&function, &problem.optimizer.clock, problem.horizon).unwrap())
         })
     }
 
@@ -155,7 +173,7 @@ pub trait Settings: Sized {
     fn samples(self, count: usize, order: Order) -> Problem {
         self.with(|problem| {
             let population = problem.data.population().unwrap().clone();
-            let training = population.samples(count, population.dim.value() as usize, 0, Purpose::TrainingSet).into();
+            let training = population.samples(count, 0, Purpose::TrainingSet).into();
             problem.data =
                 Data::Finite(FiniteSet { training, order, test: Test::Population(population), label_unit: 1.0 });
         })
@@ -174,3 +192,9 @@ pub fn largest_difference<'a>(x: impl IntoIterator<Item = &'a f64>, y: impl Into
     assert_eq!(x.len(), y.len());
     x.into_iter().zip(y).map(|(x, y)| (x - y).abs()).fold(0.0, |most, d| if d > most || d.is_nan() { d } else { most })
 }
+
+pub type Solve = fn(&Problem, &Unwatched) -> Result<Run, rhoflow_core::Refusal>;
+
+pub const LIMIT: Solve = |problem, monitor| study::limit(problem, monitor);
+pub const SGD: Solve = |problem, monitor| study::sgd(problem, monitor);
+pub const FLOW: Solve = |problem, monitor| study::flow(problem, monitor);

@@ -6,11 +6,13 @@ use ndarray::{Array2, Axis, s};
 use rhoflow_core::Unwatched;
 use rhoflow_core::model::*;
 use rhoflow_core::numerics::random::Purpose;
-use rhoflow_core::outcome::{Comparison, Status};
-use rhoflow_core::study::{self, Contrast, With};
+use rhoflow_core::outcome::Solver;
+use rhoflow_core::outcome::Status;
+use rhoflow_core::study::Comparison;
+use rhoflow_core::study::{self, CompareOptions};
 
-fn split(problem: &Problem, with: With) -> Comparison {
-    let comparison = study::compare(problem, Contrast { with, terms: true }, &Unwatched).unwrap();
+fn split(problem: &Problem, with: Solver) -> Comparison {
+    let comparison = study::compare(problem, CompareOptions { with, terms: true }, None, &Unwatched).unwrap();
     assert_eq!(comparison.status, Status::Ok, "{:?}", comparison.notes);
     comparison
 }
@@ -38,7 +40,7 @@ fn norms(vectors: &Array2<f64>) -> ndarray::Array1<f64> {
 /// The limit is carried by particles beside the twins: the first `law.count()` columns of `both`.
 fn plain_terms(problem: &Problem, law: Cloud, steps: usize) -> ([f64; 7], f64) {
     let (dim, h, count) = (law.theta.nrows() - W, problem.sgd.step.unwrap(), law.count());
-    let samples = problem.data.population().unwrap().samples(steps, dim, problem.sgd.seed, Purpose::Sample);
+    let samples = problem.data.population().unwrap().samples(steps, problem.sgd.seed, Purpose::Sample);
     let mut theta = problem.init.neurons(dim, problem.sgd.seed).theta;
     let mut both = ndarray::concatenate![Axis(1), law.theta, theta];
     let limit_field = |both: &Array2<f64>| {
@@ -51,7 +53,7 @@ fn plain_terms(problem: &Problem, law: Cloud, steps: usize) -> ([f64; 7], f64) {
     let (mut terms, mut amplified, mut bound) = ([(); 6].map(|()| Array2::<f64>::zeros(theta.raw_dim())), 0.0, 0.0);
     for step in 0..steps {
         let length =
-            problem.dynamics.clock.elapsed((step + 1) as f64 * h) - problem.dynamics.clock.elapsed(step as f64 * h);
+            problem.optimizer.clock.elapsed((step + 1) as f64 * h) - problem.optimizer.clock.elapsed(step as f64 * h);
         let (twins, rho) = (both.slice(s![.., count..]).to_owned(), limit_field(&both));
         let [v1, v2, v3, v4] =
             [(&twins, rho.clone()), (&theta, rho), (&theta, moments(&twins)), (&theta, moments(&theta))]
@@ -101,10 +103,10 @@ fn each_term_is_that_of_a_plain_loop() {
         let dressed = base
             .clone()
             .schedule("1 - 4*t")
-            .with(|problem| (problem.dynamics.weight_decay, problem.dynamics.rates.w) = (0.5, 0.7));
-        for problem in [base.clone(), dressed, base.with(|problem| problem.dynamics.sphere = true)] {
+            .with(|problem| (problem.optimizer.weight_decay, problem.optimizer.rates.w) = (0.5, 0.7));
+        for problem in [base.clone(), dressed, base.with(|problem| problem.optimizer.sphere = true)] {
             let (comparison, (plain, bound)) =
-                (split(&problem, With::Sgd), plain_terms(&problem, law_on_sphere(5), steps));
+                (split(&problem, Solver::Sgd), plain_terms(&problem, law_on_sphere(5), steps));
             assert_eq!(comparison.stride == Some(1), steps == 60);
             let terms = comparison.terms.as_ref().unwrap();
             let ours = terms.curves().filter(|(name, _)| *name != "stochastic").zip(plain).chain([
@@ -115,11 +117,11 @@ fn each_term_is_that_of_a_plain_loop() {
                 assert!(
                     (curve[3] / plain - 1.0).abs() < allowed,
                     "{name}, {steps} steps, {:?}: {} for {plain}",
-                    problem.dynamics.sphere,
+                    problem.optimizer.sphere,
                     curve[3]
                 );
             }
-            assert_eq!(terms.rescale.is_some(), problem.dynamics.sphere);
+            assert_eq!(terms.rescale.is_some(), problem.optimizer.sphere);
         }
     }
 }
@@ -130,7 +132,7 @@ fn the_terms_have_their_known_sizes() {
         .width(200)
         .step(1e-4)
         .with(|problem| problem.solver.effort = 0.02);
-    let runs: Vec<Comparison> = (0..32).map(|seed| split(&problem.clone().seed(seed), With::Sgd)).collect();
+    let runs: Vec<Comparison> = (0..32).map(|seed| split(&problem.clone().seed(seed), Solver::Sgd)).collect();
     let size = |index: usize| {
         let curve = |run: &Comparison| {
             run.terms
@@ -154,7 +156,7 @@ fn the_terms_have_their_known_sizes() {
 
 #[test]
 fn the_flow_has_no_terms_from_the_step() {
-    let comparison = split(&problem(gaussian(10, "tanh(2*z1)"), "gelu", &evenly(2.0, 4)).width(50), With::Flow);
+    let comparison = split(&problem(gaussian(10, "tanh(2*z1)"), "gelu", &evenly(2.0, 4)).width(50), Solver::Flow);
     let (terms, gap) = (comparison.terms.unwrap(), comparison.gap);
     assert_eq!((terms.time_step.peak(), terms.martingale.peak()), (0.0, 0.0));
     assert!(
@@ -166,9 +168,10 @@ fn the_flow_has_no_terms_from_the_step() {
 #[test]
 fn the_distance_between_predictors_matches_its_closed_form() {
     let (problem, dim) = (phase_retrieval(Dim::Finite(6), &[0.0, 0.3]).width(30).step(1e-3), 6);
-    let comparison = study::compare(&problem, Contrast::default(), &Unwatched).unwrap();
+    let comparison =
+        study::compare(&problem, CompareOptions { with: Solver::Sgd, terms: false }, None, &Unwatched).unwrap();
     let p = crate::limit::closed_form(dim as f64, 0.0, 0.0, &[0.3])[0].1;
-    let q = comparison.limit.coefficients["1"][1] - p;
+    let q = comparison.limit.measures.curve(&["coefficients", "1"]).unwrap()[1] - p;
     let limit = Array2::from_diag(&ndarray::Array1::from_shape_fn(dim, |i| if i == 0 { p } else { q / 5.0 }));
     let difference = moments(&crate::sgd::weights(comparison.network().unwrap())) - limit;
     let exact = (2.0 * difference.pow2().sum() + difference.diag().sum().powi(2)).sqrt();
@@ -180,9 +183,9 @@ fn sampled_fields_give_the_terms_of_exact_ones() {
     // One class with no mean is Gaussian data, but its fields are sampled.
     let populations = [gaussian(6, "1"), mixture(Dim::Finite(6), &[1.0], &[(1.0, 1.0, &[], &[1.0])])];
     let [exact, sampled] = populations.map(|population| {
-        split(&problem(population, "softplus", &[0.0, 1.0]).width(20).step(1e-3).effort(0.02), With::Sgd)
+        split(&problem(population, "softplus", &[0.0, 1.0]).width(20).step(1e-3).effort(0.02), Solver::Sgd)
     });
-    assert!(sampled.notes[0].contains("fresh samples") && exact.notes.is_empty());
+    assert!(sampled.notes[0].to_string().contains("fresh samples") && exact.notes.is_empty());
     let [exact, sampled] = [exact, sampled].map(|comparison| comparison.terms.unwrap());
     assert!((sampled.sampling[1] / exact.sampling[1] - 1.0).abs() < 0.03);
 }

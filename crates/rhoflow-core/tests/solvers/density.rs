@@ -6,8 +6,9 @@ use ndarray::{ArrayD, Axis};
 use rhoflow_core::Unwatched;
 use rhoflow_core::model::*;
 use rhoflow_core::numerics::elementary::normal_tail;
+use rhoflow_core::outcome::Solver;
 use rhoflow_core::outcome::{Density, Run, Status};
-use rhoflow_core::study::{self, Contrast, With};
+use rhoflow_core::study::{self, CompareOptions};
 
 fn limit(problem: &Problem) -> Run {
     let run = study::limit(problem, &Unwatched).unwrap();
@@ -16,11 +17,11 @@ fn limit(problem: &Problem) -> Run {
 }
 
 fn on_grid(problem: Problem) -> Problem {
-    problem.with(|problem| problem.solver.method = Method::Grid)
+    problem.with(|problem| problem.solver.method = MethodChoice::Grid)
 }
 
 fn langevin(times: &[f64]) -> Problem {
-    phase_retrieval(Dim::Finite(5), times).temperature("0.2").with(|problem| problem.dynamics.weight_decay = 0.1)
+    phase_retrieval(Dim::Finite(5), times).temperature("0.2").with(|problem| problem.optimizer.weight_decay = 0.1)
 }
 
 /// The L¹ distance at the last time from s ~ N(0, p) and r ~ √q·χ₄, where (risk, p) are those of the closed form.
@@ -40,9 +41,12 @@ fn assert_keeps_its_structure(run: &Run) {
     let mass = &run.arrays.density.as_ref().unwrap().mass;
     assert!(mass.iter().all(|&mass| mass >= 0.0) && mass.outer_iter().all(|mass| (mass.sum() - 1.0).abs() < 1e-12));
     assert!(
-        run.free_energy.iter().all(|energy| energy.array_windows().all(|[before, after]| *after <= before + 1e-12)),
+        run.measures
+            .curve(&["free_energy"])
+            .iter()
+            .all(|energy| energy.array_windows().all(|[before, after]| *after <= before + 1e-12)),
         "{:?}",
-        run.free_energy
+        run.measures.curve(&["free_energy"])
     );
 }
 
@@ -55,12 +59,15 @@ fn the_grid_has_the_gaussian_risk_moments_density_and_free_energy() {
     let (risk, p): (Vec<f64>, Vec<f64>) = exact.iter().copied().unzip();
     assert!(
         largest_difference(run.risk.iter(), &risk) < 3e-4
-            && largest_difference(run.observables["s1^2"].mean.iter(), &p) < 3e-4
+            && largest_difference(run.measures.curve(&["observables", "s1^2", "mean"]).unwrap().iter(), &p) < 3e-4
     );
     assert!(gaussian_error(run.arrays.density.as_ref().unwrap(), exact[7]) < 0.01);
-    let (p, q) = (p[7], run.observables["r^2"].mean[7] / 4.0);
+    let (p, q) = (p[7], run.measures.curve(&["observables", "r^2", "mean"]).unwrap()[7] / 4.0);
     let entropy = 0.5 * ((std::f64::consts::TAU * std::f64::consts::E).powi(5) * p * q.powi(4)).ln();
-    assert!((run.free_energy.as_ref().unwrap()[7] - (risk[7] + 0.1 * (p + 4.0 * q) - 0.2 * entropy)).abs() < 2e-3);
+    assert!(
+        (run.measures.curve(&["free_energy"]).unwrap()[7] - (risk[7] + 0.1 * (p + 4.0 * q) - 0.2 * entropy)).abs()
+            < 2e-3
+    );
     assert_keeps_its_structure(&run);
 }
 
@@ -70,7 +77,7 @@ fn the_grid_is_of_second_order_and_its_weak_residual_falls() {
         let problem = if temperature > 0.0 {
             langevin(&[0.0, 0.1])
         } else {
-            on_grid(langevin(&[0.0, 0.1])).with(|problem| problem.dynamics.temperature = None)
+            on_grid(langevin(&[0.0, 0.1])).with(|problem| problem.optimizer.temperature = None)
         };
         let measure = |effort: f64| {
             let run = limit(&problem.clone().tolerance(0.1).effort(effort).observe("s1^2"));
@@ -79,7 +86,7 @@ fn the_grid_is_of_second_order_and_its_weak_residual_falls() {
             (
                 density.edges[0].1[1] - density.edges[0].1[0],
                 error,
-                run.observables["s1^2"].weak_residual.as_ref().unwrap()[1].abs(),
+                run.measures.curve(&["observables", "s1^2", "weak_residual"]).unwrap()[1].abs(),
             )
         };
         let (coarse, fine) = (measure(1e-6), measure(1.0));
@@ -116,11 +123,11 @@ fn without_temperature_the_grid_agrees_with_particles() {
 
 #[test]
 fn a_long_run_ends_at_the_gibbs_law() {
-    // With σ(u) = tanh u, y = z₁ and d = 1, the law of w is ∝ exp(−(2Ψ + λw²)/τ), where Ψ = −E[(z − f)·tanh(wz)].
+    // Solver σ(u) = tanh u, y = z₁ and d = 1, the law of w is ∝ exp(−(2Ψ + λw²)/τ), where Ψ = −E[(z − f)·tanh(wz)].
     let problem = problem(gaussian(1, "z1"), "tanh", &evenly(20.0, 10))
         .frozen_a(1.0)
         .temperature("0.1")
-        .with(|problem| problem.dynamics.weight_decay = 0.3);
+        .with(|problem| problem.optimizer.weight_decay = 0.3);
     let run = limit(&problem.effort(0.1));
     let Density { edges, mass } = run.arrays.density.as_ref().unwrap();
     let (centres, mass): (Vec<f64>, _) =
@@ -148,17 +155,20 @@ fn noisy_sgd_the_noisy_flow_the_grid_and_noisy_particles_agree() {
         .a(values(&[0.0, 1.0]))
         .w(WeightLaw::Sphere(1.0))
         .temperature("0.05")
-        .with(|problem| problem.dynamics.sphere = true);
+        .with(|problem| problem.optimizer.sphere = true);
     for problem in [annealed, on_sphere].map(|problem| problem.with(|problem| problem.sgd.batch = Batch::Size(8))) {
         let (grid, sgd) = (
             study::limit(&problem.clone().tolerance(3e-3), &Unwatched).unwrap(),
             study::sgd(&problem, &Unwatched).unwrap(),
         );
         let particles =
-            study::limit(&problem.clone().with(|problem| problem.solver.method = Method::Particles), &Unwatched)
+            study::limit(&problem.clone().with(|problem| problem.solver.method = MethodChoice::Particles), &Unwatched)
                 .unwrap();
         let flow = study::flow(&problem.width(300), &Unwatched).unwrap();
-        assert!(particles.method.contains("replicas") && particles.notes.iter().any(|note| note.contains("estimate")));
+        assert!(
+            particles.method.contains("replicas")
+                && particles.notes.iter().any(|note| note.to_string().contains("estimate"))
+        );
         for run in [&sgd, &flow, &particles] {
             assert!(
                 largest_difference(run.risk.iter(), grid.risk.iter()) < 0.04,
@@ -168,17 +178,21 @@ fn noisy_sgd_the_noisy_flow_the_grid_and_noisy_particles_agree() {
                 grid.risk
             );
             assert!(
-                (run.observables["s1^2 + a*r"].mean[3] / grid.observables["s1^2 + a*r"].mean[3] - 1.0).abs() < 0.12,
+                (run.measures.curve(&["observables", "s1^2 + a*r", "mean"]).unwrap()[3]
+                    / grid.measures.curve(&["observables", "s1^2 + a*r", "mean"]).unwrap()[3]
+                    - 1.0)
+                    .abs()
+                    < 0.12,
                 "{}",
                 run.method
             );
         }
-        let energies = [&particles, &grid].map(|run| run.free_energy.as_ref().unwrap()[3]);
+        let energies = [&particles, &grid].map(|run| run.measures.curve(&["free_energy"]).unwrap()[3]);
         assert!((energies[0] - energies[1]).abs() < 0.04, "{energies:?}");
         assert!(
-            grid.observables["s1^2 + a*r"].weak_residual.as_ref().unwrap()[3].abs() < 0.02,
+            grid.measures.curve(&["observables", "s1^2 + a*r", "weak_residual"]).unwrap()[3].abs() < 0.02,
             "{:?}",
-            grid.observables
+            grid.measures
         );
     }
 }
@@ -186,15 +200,18 @@ fn noisy_sgd_the_noisy_flow_the_grid_and_noisy_particles_agree() {
 #[test]
 fn twins_share_their_neurons_noise() {
     let problem = langevin(&evenly(0.3, 3)).width(200).step(1e-4).effort(0.05);
-    for (with, sphere) in [(With::Sgd, false), (With::Flow, false), (With::Sgd, true)] {
+    for (with, sphere) in [(Solver::Sgd, false), (Solver::Flow, false), (Solver::Sgd, true)] {
         let problem = if sphere {
-            problem.clone().w(WeightLaw::Sphere(1.0)).with(|problem| problem.dynamics.sphere = true)
+            problem.clone().w(WeightLaw::Sphere(1.0)).with(|problem| problem.optimizer.sphere = true)
         } else {
             problem.clone()
         };
-        let comparison = study::compare(&problem, Contrast { with, terms: true }, &Unwatched).unwrap();
+        let comparison = study::compare(&problem, CompareOptions { with, terms: true }, None, &Unwatched).unwrap();
         let (gap, terms) = (comparison.gap.rms[3], comparison.terms.as_ref().unwrap());
-        assert!(gap < 0.25 * comparison.network().unwrap().movement.as_ref().unwrap()[3], "{with:?}: {gap}");
+        assert!(
+            gap < 0.25 * comparison.network().unwrap().measures.curve(&["movement"]).unwrap()[3],
+            "{with:?}: {gap}"
+        );
         assert!(
             comparison.gap_error.rms[3] < 0.1 * gap && terms.martingale[3] < 0.15,
             "{with:?}: {:?} {terms:?}",

@@ -32,17 +32,13 @@ fn random_problem(seed: u64) -> Problem {
     };
     let (dim, inputs) = (
         pick(random, dims),
-        if target.contains("z2") {
-            Inputs::Gaussian
-        } else {
-            pick(random, &[Inputs::Gaussian, Inputs::Gaussian, Inputs::Sphere])
-        },
+        if target.contains("z2") { GAUSSIAN } else { pick(random, &[GAUSSIAN, GAUSSIAN, SPHERE]) },
     );
     let sigma = pick(random, &["relu", "tanh", "gelu", "softplus", "sin", "max(u, u/10)", "sigmoid(u - 1)"]);
     let problem = problem(labelled(inputs, dim, target), sigma, &evenly(pick(random, &[1.0, 3.0, 6.0]), 20))
         .a(pick(random, &[ScalarLaw::Uniform(-1.0, 1.0), ScalarLaw::Normal(0.7), values(&[-1.0, 0.5]), values(&[1.0])]))
         .w(pick(random, &[WeightLaw::Normal(1.0), WeightLaw::Normal(0.4), WeightLaw::Sphere(1.0)]))
-        .with(|problem| problem.dynamics.weight_decay = pick(random, &[0.0, 0.0, 0.05]))
+        .with(|problem| problem.optimizer.weight_decay = pick(random, &[0.0, 0.0, 0.05]))
         .tolerance(pick(random, &[1e-3, 1e-4]));
     match pick(random, &[None, None, Some(values(&[0.0])), Some(ScalarLaw::Uniform(-1.0, 1.0))]) {
         Some(b) => problem.bias(b),
@@ -81,7 +77,7 @@ fn the_true_error_is_within_three_estimates() {
 #[test]
 fn hard_cases_are_within_their_tolerance() {
     // A force that starts far below the steps' error, and margins that grow until only the inputs' tails count.
-    let weakly_forced = problem(labelled(Inputs::Gaussian, INF, "1e-4*z1 + he2(z1)"), "gelu", &evenly(30.0, 15));
+    let weakly_forced = problem(labelled(GAUSSIAN, INF, "1e-4*z1 + he2(z1)"), "gelu", &evenly(30.0, 15));
     let separable = problem(gaussian(100, "sign(z1)"), "tanh", &evenly(20.0, 10)).logistic();
     for problem in
         [weakly_forced, separable.a(values(&[1.0])).w(WeightLaw::Sphere(1.0)).bias(ScalarLaw::Uniform(-1.0, 1.0))]

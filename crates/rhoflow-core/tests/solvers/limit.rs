@@ -38,13 +38,21 @@ pub fn closed_form(dim: f64, decay: f64, temperature: f64, times: &[f64]) -> Vec
 fn phase_retrieval_is_exact_in_every_dimension() {
     for dim in [1, 2, 3, 173, 1_000_000_000] {
         let problem = phase_retrieval(Dim::Finite(dim), &evenly(3.0, 12)).tolerance(1e-7).observe("s1^2");
-        let run = limit(&problem.with(|problem| problem.dynamics.weight_decay = 0.1));
+        let run = limit(&problem.with(|problem| problem.optimizer.weight_decay = 0.1));
         let (risk, moment): (Vec<f64>, Vec<f64>) = closed_form(dim as f64, 0.1, 0.0, &run.t).into_iter().unzip();
         assert!(largest_difference(run.risk.iter(), &risk) < 3e-7, "d = {dim}");
-        assert!(largest_difference(run.observables["s1^2"].mean.iter(), &moment) < 1e-6, "d = {dim}");
+        assert!(
+            largest_difference(run.measures.curve(&["observables", "s1^2", "mean"]).unwrap().iter(), &moment) < 1e-6,
+            "d = {dim}"
+        );
         assert!(
             largest_difference(
-                &run.coefficients["h2(z1)"].iter().map(|c| c / 2f64.sqrt()).collect::<Vec<_>>(),
+                &run.measures
+                    .curve(&["coefficients", "h2(z1)"])
+                    .unwrap()
+                    .iter()
+                    .map(|c| c / 2f64.sqrt())
+                    .collect::<Vec<_>>(),
                 &moment
             ) < 1e-6
         );
@@ -60,7 +68,7 @@ fn assert_mirror_changes_nothing(problems: [Problem; 2], label: &str) {
         problems.map(|problem| limit(&observed.into_iter().fold(problem.tolerance(1e-5), Problem::observe)));
     assert!(largest_difference(half.risk.iter(), all.risk.iter()) < 2e-5 * all.scale, "{label}");
     for name in observed {
-        let [half, all] = [&half, &all].map(|run| &run.observables[name].mean);
+        let [half, all] = [&half, &all].map(|run| run.measures.curve(&["observables", name, "mean"]).unwrap());
         assert!(largest_difference(half.iter(), all.iter()) < 3e-4, "{label}: {name}");
     }
 }
@@ -83,11 +91,11 @@ fn an_odd_or_even_activation_needs_half_of_the_particles() {
 #[test]
 fn so_do_symmetric_data() {
     let cases: [(Inputs, Dim, &str, &str, Dress); 5] = [
-        (Inputs::Gaussian, Dim::Finite(20), "he2(z1)", "gelu", |problem| problem.bias(values(&[0.3]))),
-        (Inputs::Gaussian, INF, "z1 + z1*z2", "softplus", |problem| problem),
-        (Inputs::Hypercube, INF, "z1 + z1*z2", "sigmoid(u - 0.5)", |problem| problem),
-        (Inputs::Sphere, Dim::Finite(12), "z1^2", "softplus", |problem| problem.a(values(&[1.0]))),
-        (Inputs::Gaussian, INF, "sign(z1)", "softplus", Problem::logistic),
+        (GAUSSIAN, Dim::Finite(20), "he2(z1)", "gelu", |problem| problem.bias(values(&[0.3]))),
+        (GAUSSIAN, INF, "z1 + z1*z2", "softplus", |problem| problem),
+        (HYPERCUBE, INF, "z1 + z1*z2", "sigmoid(u - 0.5)", |problem| problem),
+        (SPHERE, Dim::Finite(12), "z1^2", "softplus", |problem| problem.a(values(&[1.0]))),
+        (GAUSSIAN, INF, "sign(z1)", "softplus", Problem::logistic),
     ];
     for (inputs, dim, target, sigma, dress) in cases {
         let targets = [target.to_owned(), target.replacen("z1", "(z1 + 1e-9)", 1)];
@@ -121,11 +129,10 @@ fn a_schedule_only_changes_the_clock() {
 #[test]
 fn rounding_never_leaves_a_saddle() {
     let run = limit(&phase_retrieval(INF, &evenly(100.0, 10)).tolerance(1e-7));
-    assert!(run.risk.iter().all(|risk| (risk - 2.0).abs() < 1e-12) && run.notes[0].contains("will leave"));
+    assert!(run.risk.iter().all(|risk| (risk - 2.0).abs() < 1e-12) && run.notes[0].to_string().contains("will leave"));
     // The direction that symmetry hides is oblique here, and the rule for the kink is not symmetric.
-    let at_infinity = |target| {
-        limit(&problem(labelled(Inputs::Gaussian, INF, target), "gelu", &evenly(150.0, 10)).a(values(&[-1.0, 1.0])))
-    };
+    let at_infinity =
+        |target| limit(&problem(labelled(GAUSSIAN, INF, target), "gelu", &evenly(150.0, 10)).a(values(&[-1.0, 1.0])));
     let (oblique, plain) = (at_infinity("0.6*z1 + 0.8*z2 + 2*abs(0.8*z1 - 0.6*z2)"), at_infinity("z1 + 2*abs(z2)"));
     assert!(
         largest_difference(oblique.risk.iter(), plain.risk.iter()) < 1e-3
@@ -138,9 +145,8 @@ fn no_relevant_direction_and_four_of_them() {
     let constant = limit(&problem(gaussian(10, "2"), "relu", &evenly(30.0, 3)));
     assert!((constant.risk[0] - 4.0).abs() < 1e-9 && constant.risk[3] < 0.2);
     // Four directions that are one in disguise.
-    let [one, four] = ["tanh(2*z1)", "tanh(z1 + z2 + z3 + z4)"].map(|target| {
-        limit(&problem(labelled(Inputs::Gaussian, INF, target), "tanh", &evenly(2.0, 4)).tolerance(1e-3))
-    });
+    let [one, four] = ["tanh(2*z1)", "tanh(z1 + z2 + z3 + z4)"]
+        .map(|target| limit(&problem(labelled(GAUSSIAN, INF, target), "tanh", &evenly(2.0, 4)).tolerance(1e-3)));
     assert!(largest_difference(one.risk.iter(), four.risk.iter()) < 1e-3);
 }
 
@@ -153,13 +159,13 @@ fn too_little_effort_gives_the_best_curve_and_says_so() {
         "{:?}",
         run.risk_error
     );
-    assert!(run.notes[0].contains("solver.effort"));
+    assert!(run.notes[0].to_string().contains("solver.effort"));
 }
 
 #[test]
 fn rates_far_apart_take_stiff_steps() {
-    let problem = problem(labelled(Inputs::Gaussian, INF, "1 - z1 + he2(z1)/2"), "sigmoid(u - 1)", &[0.0, 100.0, 1e7]);
-    let run = limit(&problem.tolerance(1e-3).with(|problem| problem.dynamics.rates.w = 1e-6));
+    let problem = problem(labelled(GAUSSIAN, INF, "1 - z1 + he2(z1)/2"), "sigmoid(u - 1)", &[0.0, 100.0, 1e7]);
+    let run = limit(&problem.tolerance(1e-3).with(|problem| problem.optimizer.rates.w = 1e-6));
     // Before w moves, a has fitted the constant and nothing else.
     assert!(run.method.contains("stiff") && (run.risk[1] - 1.5).abs() < 0.01 && run.risk[2] < 0.01, "{:?}", run.risk);
 }
@@ -171,7 +177,10 @@ fn the_weak_residual_falls_with_the_tolerance() {
     for solve in [study::limit, study::flow] {
         let residual = |tolerance| {
             let run = solve(&problem.clone().tolerance(tolerance), &Unwatched).unwrap();
-            largest_difference(run.observables["a*s1 + r^2"].weak_residual.as_ref().unwrap().iter(), &[0.0; 7])
+            largest_difference(
+                run.measures.curve(&["observables", "a*s1 + r^2", "weak_residual"]).unwrap().iter(),
+                &[0.0; 7],
+            )
         };
         let (loose, tight) = (residual(1e-2), residual(1e-5));
         assert!(tight < 0.1 * loose && tight < 1e-3, "{loose} {tight}");

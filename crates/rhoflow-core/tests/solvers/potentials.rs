@@ -27,7 +27,7 @@ fn field(population: &Population, sigma: &Activation, loss: Loss) -> Field {
     let blocks = population.space().blocks;
     let (radial, cosines) = if blocks.len() == 1 { (10, 60) } else { (4, 14) };
     Field::reduced(
-        InputRule::quadrature(population, (50, 8.0), (radial, 8.0)),
+        population.quadrature(Nodes { count: 50, reach: 8.0 }, Nodes { count: radial, reach: 8.0 }),
         sigma,
         1.5,
         loss,
@@ -36,7 +36,7 @@ fn field(population: &Population, sigma: &Activation, loss: Loss) -> Field {
 }
 
 fn coefficients(population: &Population) -> Projection {
-    Projection::new(population.gaussian_target().unwrap(), population.noise, 1e-12).unwrap()
+    Projection::new(population.target().unwrap(), population.noise, 1e-12).unwrap()
 }
 
 fn spectra(sigma: &Activation) -> Spectra {
@@ -47,13 +47,14 @@ fn pairwise(population: &Population, sigma: &Activation, closed: bool, full: Opt
     let (target, space) = (coefficients(population).up_to(60), population.space());
     let cosine =
         full.is_none().then(|| Law::cosine(if space.blocks[0].is_finite() { space.blocks[0] } else { 0.0 }).gauss(16));
-    let goal = Goal::Expanded(Box::new(TargetPart::new(spectra(sigma), 1.5, &target, full.map(|_| space.clone()))));
+    let term =
+        TargetTerm::Expanded(Box::new(TargetPart::new(spectra(sigma), 1.5, &target, full.map(|_| space.clone()))));
     Pairwise {
         kernel: Kernel::new(spectra(sigma), closed, 1e-12),
         alpha: 1.5,
         dim: full.unwrap_or(3),
         cosine,
-        goal,
+        target: term,
         energy: target.energy,
     }
 }
@@ -62,7 +63,7 @@ fn pairwise(population: &Population, sigma: &Activation, closed: bool, full: Opt
 fn field_moments_and_pairs_agree() {
     for (sigma, dim) in ACTIVATIONS.into_iter().flat_map(|sigma| [(sigma, Dim::Finite(14)), (sigma, INF)]) {
         let population =
-            Population { noise: 0.3, ..labelled(Inputs::Gaussian, dim, "abs(z1 - z2/2) + tanh(z2) + sign(z1 - 0.4)") };
+            Population { noise: 0.3, ..labelled(GAUSSIAN, dim, "abs(z1 - z2/2) + tanh(z2) + sign(z1 - 0.4)") };
         let (activation, space) = (activation(sigma), population.space());
         let cloud = reduced_cloud(&space);
         let moments =
@@ -79,7 +80,7 @@ fn field_moments_and_pairs_agree() {
             );
             assert!(difference < allowed * if sigma == "he3" { 100.0 } else { 1.0 }, "{sigma} {dim:?}: {difference}");
         }
-        let inputs = InputRule::sampled(&population, 64, 0);
+        let inputs = population.sobol(64, 0);
         let plain = Field::reduced(inputs.clone(), &activation, 1.5, Loss::Squared, (&space.blocks, 60, 8.0))
             .predictions(cloud.view());
         assert!(largest_difference(&moments.predict(cloud.view(), &inputs).unwrap(), &plain) < 2e-3, "{sigma} {dim:?}");
@@ -103,11 +104,11 @@ fn assert_is_gradient(potential: &dyn Potential, cloud: &Cloud, rows: impl Itera
 fn other_laws() -> Vec<(Population, Loss)> {
     let classes: [(f64, f64, &[f64], &[f64]); 2] = [(1.0, 1.0, &[0.8], &[1.2, 0.5]), (-1.0, 2.0, &[-0.3], &[0.6, 1.0])];
     vec![
-        (labelled(Inputs::Sphere, Dim::Finite(7), "abs(z1) + z1*z2"), Loss::Squared),
-        (labelled(Inputs::Hypercube, Dim::Finite(3), "z1*z2*z3"), Loss::Logistic),
+        (labelled(SPHERE, Dim::Finite(7), "abs(z1) + z1*z2"), Loss::Squared),
+        (labelled(HYPERCUBE, Dim::Finite(3), "z1*z2*z3"), Loss::Logistic),
         (gaussian(3, "sign(z1*z2)"), Loss::Logistic),
         (mixture(Dim::Finite(20), &[0.4, 0.6], &classes), Loss::Logistic),
-        (teacher(Inputs::Sphere, Dim::Finite(9), (3, 2), "relu", true), Loss::Squared),
+        (teacher(SPHERE, Dim::Finite(9), (3, 2), "relu", true), Loss::Squared),
     ]
 }
 
@@ -139,9 +140,9 @@ fn forces_are_gradients_of_the_risk() {
 #[test]
 fn reduced_rules_match_monte_carlo() {
     for (population, loss) in other_laws() {
-        let (sigma, space, dim) = (activation("gelu"), population.space(), population.dim.value() as usize);
+        let (sigma, space) = (activation("gelu"), population.space());
         let cloud = reduced_cloud(&space);
-        let samples = population.samples(40_000, dim, 3, Purpose::Evaluation);
+        let samples = population.samples(40_000, 3, Purpose::Evaluation);
         let drawn = Field::reduced(
             InputRule::of_samples(samples.into()).reduced(&space, &space.blocks),
             &sigma,
@@ -149,8 +150,7 @@ fn reduced_rules_match_monte_carlo() {
             loss,
             (&space.blocks, 8, 8.0),
         );
-        let sobol =
-            Field::reduced(InputRule::sampled(&population, 8192, 0), &sigma, 1.5, loss, (&space.blocks, 8, 8.0));
+        let sobol = Field::reduced(population.sobol(8192, 0), &sigma, 1.5, loss, (&space.blocks, 8, 8.0));
         let (estimate, exact) = (drawn.estimate(cloud.view()), field(&population, &sigma, loss).risk(cloud.view()));
         assert!((estimate.risk - exact).abs() < 4.0 * estimate.standard_error, "{estimate:?} for {exact}");
         assert!((sobol.risk(cloud.view()) - exact).abs() < 4.0 * estimate.standard_error);
@@ -160,7 +160,7 @@ fn reduced_rules_match_monte_carlo() {
 #[test]
 fn a_network_s_exact_risk_matches_monte_carlo() {
     let population = gaussian(6, "z1*z2 + relu(z1)");
-    let samples = std::sync::Arc::new(population.samples(200_000, 6, 3, Purpose::Evaluation));
+    let samples = std::sync::Arc::new(population.samples(200_000, 3, Purpose::Evaluation));
     for (sigma, closed) in ACTIVATIONS.map(|sigma| (sigma, false)).into_iter().chain([("max(u, u/5)", true)]) {
         let mut network = Cloud::uniform(random_matrix(8, 21, 0.4, 2));
         network.theta.row_mut(A).mapv_inplace(|a| 4.0 * a + 1.0);
@@ -175,7 +175,7 @@ fn a_network_s_exact_risk_matches_monte_carlo() {
 #[test]
 fn a_network_that_outnumbers_the_inputs_has_the_plain_force() {
     let (problem, population) = (problem(gaussian(6, "z1*z2"), "gelu", &[0.0]), gaussian(6, "z1*z2"));
-    let samples = std::sync::Arc::new(population.samples(130, 6, 3, Purpose::Evaluation));
+    let samples = std::sync::Arc::new(population.samples(130, 3, Purpose::Evaluation));
     let network = Cloud::uniform(random_matrix(8, 1100, 0.4, 2));
     let plain = crate::sgd::plain_force(&problem, "gelu", &network.theta, samples.x.view(), &samples.y);
     let field = Field::full(InputRule::of_samples(samples), &problem.activation, problem.alpha, problem.loss);

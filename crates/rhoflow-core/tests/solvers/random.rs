@@ -64,19 +64,13 @@ impl Dice {
 
     fn population(&mut self) -> (Population, Loss) {
         let (dim, is_logistic) = (self.pick(&[4, 6, 12]), self.chance(0.25));
-        let population = match self.pick(&[
-            Some(Inputs::Gaussian),
-            Some(Inputs::Gaussian),
-            Some(Inputs::Sphere),
-            Some(Inputs::Hypercube),
-            None,
-        ]) {
+        let population = match self.pick(&[Some(GAUSSIAN), Some(GAUSSIAN), Some(SPHERE), Some(HYPERCUBE), None]) {
             None => {
                 let (weight, std) = (self.pick(&[1.0, 0.01]), self.pick(&[0.5, 1.0]));
                 mixture(Dim::Finite(dim), &[1.0], &[(1.0, 1.0, &[0.8], &[1.0]), (-1.0, weight, &[-0.8], &[std])])
             }
-            Some(Inputs::Hypercube) => {
-                labelled(Inputs::Hypercube, Dim::Finite(2), if is_logistic { "z1*z2" } else { "z1 + z1*z2" })
+            Some(inputs) if inputs.coordinate(2.0).is_discrete() => {
+                labelled(HYPERCUBE, Dim::Finite(2), if is_logistic { "z1*z2" } else { "z1 + z1*z2" })
             }
             Some(inputs) if is_logistic => labelled(inputs, Dim::Finite(dim), "sign(z1 - 0.3)"),
             Some(inputs) if self.chance(0.25) => {
@@ -101,8 +95,8 @@ impl Dice {
         let paired = self.chance(0.2);
         problem = problem.laws(|laws| laws.paired = paired).schedule(self.pick(&["1", "1", "2*t + 0.5"])).effort(0.02);
         (problem.loss, problem.alpha) = (loss, self.pick(&[1.0, 0.7]));
-        (problem.dynamics.sphere, problem.dynamics.weight_decay) = (self.chance(0.2), self.pick(&[0.0, 0.0, 0.2]));
-        (problem.dynamics.rates.a, problem.sgd.batch) =
+        (problem.optimizer.sphere, problem.optimizer.weight_decay) = (self.chance(0.2), self.pick(&[0.0, 0.0, 0.2]));
+        (problem.optimizer.rates.a, problem.sgd.batch) =
             (self.pick(&[1.0, 0.0, 0.5]), Batch::Size(self.pick(&[1, 3, 40])));
         problem
     }
@@ -114,7 +108,7 @@ const WILD: &[&str] = &["0.5", "2", "1", "300", "1e6", "1e-9", "0.001"];
 /// The risk of a run's last predictor on plain draws, with its standard error.
 pub fn monte_carlo_risk(problem: &Problem, run: &Run, count: usize) -> (f64, f64) {
     let population = problem.data.population().unwrap();
-    let Samples { x, y } = population.samples(count, population.dim.value() as usize, 99, Purpose::Probe);
+    let Samples { x, y } = population.samples(count, 99, Purpose::Probe);
     let predictions = match &run.arrays.weights {
         Some(Network { a, b, w }) => {
             let arguments = x.dot(&w.t()) + b.clone().unwrap_or_else(|| a * 0.0);
@@ -181,7 +175,7 @@ fn a_target_s_mean_square_is_that_of_plain_quadrature() {
         let y = rhoflow_core::numerics::expr::Tape::new(1, &[&function]).columns(cells, &[&z]).swap_remove(0);
         let weighted = |of: &dyn Fn(usize) -> f64| (0..cells).map(|i| of(i) * (-0.5 * z[i] * z[i]).exp()).sum::<f64>();
         let right = weighted(&|i| y[i] * y[i]) / weighted(&|_| 1.0);
-        for (inputs, allowed) in [(Inputs::Gaussian, 1e-5), (Inputs::Sphere, 3e-4)] {
+        for (inputs, allowed) in [(GAUSSIAN, 1e-5), (SPHERE, 3e-4)] {
             let silent = problem(labelled(inputs, Dim::Finite(1_000_000_000), &text), "u", &[0.0]).frozen_a(0.0);
             let run = study::limit(&silent, &Unwatched).unwrap();
             assert!(
@@ -203,9 +197,8 @@ fn random_experiments_agree_with_the_general_path_and_with_monte_carlo() {
             [sigma.clone(), format!("{sigma} + 1e-13*sin(u + 1)")].map(|text| Dice::new(!seed).experiment(&text));
         assert_matches_plain_loop(fast.clone(), &sigma, 60);
         let mut compared = 0;
-        for (solver, draws) in [(study::limit as fn(&_, &_) -> _, 4000), (study::flow, 40_000), (study::sgd, 40_000)] {
-            let [run, other]: [Run; 2] =
-                [&fast, &general].map(|problem| solver(problem, &Unwatched as &dyn rhoflow_core::Monitor).unwrap());
+        for (solver, draws) in [(LIMIT, 4000), (FLOW, 40_000), (SGD, 40_000)] {
+            let [run, other]: [Run; 2] = [&fast, &general].map(|problem| solver(problem, &Unwatched).unwrap());
             let label = format!("seed {seed}, {sigma}: {} {:?} {:?}", run.method, run.risk, run.notes);
             assert!(!label.contains("check of this run"), "{label}");
             if run.status.max(other.status) == Status::Ok {

@@ -86,7 +86,7 @@ fn staircase() {
     let t = [0.0, 1.0, 2.0, 5.0, 10.0, 15.0, 20.0, 30.0];
     let risk =
         [2.0, 1.5328939842, 0.73442789544, 0.23703988225, 0.16320698772, 0.15089007006, 0.14689024507, 0.14023704375];
-    let problem = problem(labelled(Inputs::Gaussian, INF, "z1 + z1*z2"), "softplus", &t);
+    let problem = problem(labelled(GAUSSIAN, INF, "z1 + z1*z2"), "softplus", &t);
     assert_meets(problem, &risk);
 }
 
@@ -94,8 +94,7 @@ fn staircase() {
 fn staircase_hypercube() {
     let t = [0.0, 2.0, 5.0, 10.0, 15.0, 25.0, 35.0, 50.0];
     let risk = [4.0, 3.859435813, 3.3410725307, 2.5890713461, 2.0188453429, 1.7075967411, 1.6518852773, 1.5816793063];
-    let problem =
-        problem(labelled(Inputs::Hypercube, INF, "z1 + z1*z2 + z1*z2*z3 + z1*z2*z3*z4"), "sigmoid(u - 0.5)", &t);
+    let problem = problem(labelled(HYPERCUBE, INF, "z1 + z1*z2 + z1*z2*z3 + z1*z2*z3*z4"), "sigmoid(u - 0.5)", &t);
     assert_meets(problem, &risk);
 }
 

@@ -33,11 +33,11 @@ pub fn plain_force(
 
 /// 2η·(force − λθ), projected on a sphere.
 pub fn plain_velocity(problem: &Problem, theta: &Array2<f64>, force: Array2<f64>) -> Array2<f64> {
-    let rates = Array2::from_shape_fn((theta.nrows(), 1), |(row, _)| problem.dynamics.rates.of_row(row));
-    let mut velocity = (force - theta * problem.dynamics.weight_decay) * rates * 2.0;
+    let rates = Array2::from_shape_fn((theta.nrows(), 1), |(row, _)| problem.optimizer.rate(row));
+    let mut velocity = (force - theta * problem.optimizer.weight_decay) * rates * 2.0;
     for (mut v, w) in velocity.slice_mut(s![W.., ..]).columns_mut().into_iter().zip(theta.slice(s![W.., ..]).columns())
     {
-        let along = if problem.dynamics.sphere { v.dot(&w) / w.dot(&w) } else { 0.0 };
+        let along = if problem.optimizer.sphere { v.dot(&w) / w.dot(&w) } else { 0.0 };
         v.scaled_add(-along, &w);
     }
     velocity
@@ -45,7 +45,7 @@ pub fn plain_velocity(problem: &Problem, theta: &Array2<f64>, force: Array2<f64>
 
 /// The step of SGD with this number, before w is rescaled.
 pub fn plain_step(problem: &Problem, sigma: &str, theta: &Array2<f64>, samples: &Samples, step: usize) -> Array2<f64> {
-    let (h, clock) = (problem.sgd.step.unwrap(), &problem.dynamics.clock);
+    let (h, clock) = (problem.sgd.step.unwrap(), &problem.optimizer.clock);
     let batch = if let Batch::Size(size) = problem.sgd.batch { size } else { samples.y.len() };
     let rows: Vec<usize> = (step * batch..(step + 1) * batch).map(|row| row % samples.y.len()).collect();
     let (x, y) =
@@ -59,7 +59,7 @@ pub fn plain_move(problem: &Problem, theta: &Array2<f64>, step: &Array2<f64>) ->
     for (mut w, before) in
         moved.slice_mut(s![W.., ..]).columns_mut().into_iter().zip(theta.slice(s![W.., ..]).columns())
     {
-        w *= if problem.dynamics.sphere { (before.dot(&before) / w.dot(&w)).sqrt() } else { 1.0 };
+        w *= if problem.optimizer.sphere { (before.dot(&before) / w.dot(&w)).sqrt() } else { 1.0 };
     }
     moved
 }
@@ -72,7 +72,7 @@ pub fn assert_matches_plain_loop(problem: Problem, sigma: &str, steps: usize) {
     let dim = problem.data.dim().value() as usize;
     let samples = match (&problem.data, problem.sgd.batch) {
         (Data::Population(population), Batch::Size(batch)) => {
-            population.samples(steps * batch, dim, problem.sgd.seed, Purpose::Sample)
+            population.samples(steps * batch, problem.sgd.seed, Purpose::Sample)
         }
         (Data::Finite(set), _) => (*set.training).clone(),
         _ => panic!("no samples"),
@@ -84,7 +84,7 @@ pub fn assert_matches_plain_loop(problem: Problem, sigma: &str, steps: usize) {
     for (precision, allowed) in [(Precision::F64, 1e-12), (Precision::F32, 2e-5)] {
         let run = study::sgd(&problem.clone().with(|problem| problem.sgd.precision = precision), &Unwatched).unwrap();
         let difference = largest_difference(&weights(&run), &theta);
-        assert!(difference < allowed, "{:?} {:?} {precision:?}: {difference}", problem.sgd.batch, problem.dynamics);
+        assert!(difference < allowed, "{:?} {:?} {precision:?}: {difference}", problem.sgd.batch, problem.optimizer);
     }
 }
 
@@ -96,11 +96,11 @@ fn the_iterates_are_those_of_a_plain_loop() {
         let plain = problem(gaussian(dim, "z1 + z1*z2"), "tanh", &[0.0, 0.013, 0.505]).width(width).step(0.005).seed(3);
         let plain = plain.with(|problem| problem.sgd.batch = Batch::Size(batch));
         let dressed = plain.clone().bias(ScalarLaw::Normal(0.5)).schedule("t^(-1/4)").with(|problem| {
-            (problem.alpha, problem.dynamics.weight_decay) = (0.8, 0.3);
-            problem.dynamics.rates = Rates { a: 0.5, b: 2.0, w: 1.5 };
+            (problem.alpha, problem.optimizer.weight_decay) = (0.8, 0.3);
+            problem.optimizer.rates = Rates { a: 0.5, b: 2.0, w: 1.5 };
         });
-        let on_sphere = dressed.clone().with(|problem| problem.dynamics.sphere = true);
-        let forgetful = plain.clone().with(|problem| problem.dynamics.weight_decay = 100.0);
+        let on_sphere = dressed.clone().with(|problem| problem.optimizer.sphere = true);
+        let forgetful = plain.clone().with(|problem| problem.optimizer.weight_decay = 100.0);
         [plain, dressed, on_sphere, forgetful]
             .into_iter()
             .for_each(|problem| assert_matches_plain_loop(problem, "tanh", 101));
@@ -165,7 +165,7 @@ fn a_diverged_run_keeps_its_curve_and_suggests_a_step() {
         study::sgd(&phase_retrieval(Dim::Finite(20), &evenly(10.0, 20)).width(50).step(0.05), &Unwatched).unwrap();
     assert_eq!(run.status, Status::Diverged);
     assert!(!run.t.is_empty() && run.t.len() == run.risk.len() && run.risk.iter().all(|risk| risk.is_finite()));
-    assert!(run.notes[0].contains("train.step = "));
+    assert!(run.notes[0].to_string().contains("train.step = "));
 }
 
 #[test]
@@ -187,6 +187,7 @@ fn the_default_step_keeps_the_noise_small() {
 #[test]
 fn a_huge_batch_is_given_up_when_cancelled() {
     struct Impatient(std::sync::atomic::AtomicU32);
+    impl study::Checkpointer for Impatient {}
     impl rhoflow_core::Monitor for Impatient {
         fn cancelled(&self) -> bool {
             self.0.fetch_add(1, std::sync::atomic::Ordering::Relaxed) > 50

@@ -5,7 +5,8 @@ use rhoflow_core::Unwatched;
 use rhoflow_core::model::{Dim, Problem};
 use rhoflow_core::numerics::random::{Purpose, normal, stream};
 use rhoflow_core::outcome::Status;
-use rhoflow_core::study::{self, Goal, PowerLaw, Series, Sizing};
+use rhoflow_core::stats::{PowerLaw, Series, power_law};
+use rhoflow_core::study::{self, Goal, Sizing};
 
 /// The fit to |mean of the first N draws| + `floor`, where a larger N extends a smaller one, as widths do.
 fn fit_of_means(counts: &[usize], seeds: u64, floor: f64, trial: u64) -> PowerLaw {
@@ -18,7 +19,7 @@ fn fit_of_means(counts: &[usize], seeds: u64, floor: f64, trial: u64) -> PowerLa
         .iter()
         .zip(&sizes)
         .map(|(&count, sizes)| Series { value: count as f64, seeds: sizes.iter().map(|size| &size[..]).collect() });
-    study::power_law(&series.collect::<Vec<_>>()).unwrap()
+    power_law(&series.collect::<Vec<_>>()).unwrap()
 }
 
 #[test]
@@ -43,10 +44,10 @@ fn a_floor_is_reported_as_levelling_off() {
 fn the_size_is_the_peak_over_time_of_the_root_mean_square_over_seeds() {
     let curves = [[[3.0, 1.0], [-4.0, 4.5]], [[12.0, 0.0], [16.0, 19.0]], [[0.0; 2]; 2]];
     let series = |i: usize| Series { value: [1.0, 2.0, 4.0][i], seeds: curves[i].iter().map(|c| &c[..]).collect() };
-    let fit = study::power_law(&[series(1), series(2), series(0)]).unwrap();
+    let fit = power_law(&[series(1), series(2), series(0)]).unwrap();
     assert!(largest_difference(&fit.sizes, &[12.5f64.sqrt(), 200f64.sqrt()]) < 1e-12);
     assert!((fit.exponent.unwrap() - 2.0).abs() < 1e-12);
-    assert_eq!(study::power_law(&[series(0), series(2)]), None);
+    assert_eq!(power_law(&[series(0), series(2)]), None);
 }
 
 /// The share of 100 fresh seeds whose risk stays within the goal, with the width divided and the step multiplied.
@@ -70,7 +71,7 @@ fn the_width_keeps_its_promise_with_little_to_spare() {
     {
         let sizing = study::width(&problem, Goal { within, confidence }, &Unwatched).unwrap();
         assert_eq!((sizing.status, sizing.extrapolated), (Status::Ok, is_extrapolated), "{sizing:?}");
-        assert_eq!(sizing.notes.iter().any(|note| note.contains("extrapolated")), is_extrapolated);
+        assert_eq!(sizing.notes.iter().any(|note| note.to_string().contains("extrapolated")), is_extrapolated);
         let (full, quarter) = (success(&problem, &sizing, 1), success(&problem, &sizing, 4));
         assert!(full >= confidence - 0.07 && quarter < confidence, "{full} and {quarter}: {sizing:?}");
         let error = sizing.error.unwrap();

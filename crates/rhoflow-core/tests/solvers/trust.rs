@@ -7,9 +7,7 @@ use rhoflow_core::model::*;
 use rhoflow_core::outcome::{Run, Status};
 use rhoflow_core::{Unwatched, study};
 
-type Solver = fn(&Problem, &dyn rhoflow_core::Monitor) -> Result<Run, rhoflow_core::Refusal>;
-
-fn solved(solver: Solver, problem: &Problem) -> Run {
+fn solved(solver: Solve, problem: &Problem) -> Run {
     let run = solver(problem, &Unwatched).unwrap();
     assert_eq!(run.status, Status::Ok, "{:?}", run.notes);
     run
@@ -21,17 +19,17 @@ fn assert_near(found: f64, right: f64, allowed: f64) {
 
 #[test]
 fn look_alikes_get_no_closed_form() {
-    let cubic = solved(study::flow, &problem(gaussian(4, "z1"), "u + u^3", &[0.0, 0.025, 0.05]).width(8));
+    let cubic = solved(FLOW, &problem(gaussian(4, "z1"), "u + u^3", &[0.0, 0.025, 0.05]).width(8));
     assert!(largest_difference(cubic.risk.iter(), &[10.5911, 0.9332, 0.6099]) < 2e-4, "{:?}", cubic.risk);
     let [touching, plain] =
-        ["abs(u^2)", "u^2"].map(|sigma| solved(study::limit, &problem(gaussian(10, "z1^2"), sigma, &[0.0, 0.5])));
+        ["abs(u^2)", "u^2"].map(|sigma| solved(LIMIT, &problem(gaussian(10, "z1^2"), sigma, &[0.0, 0.5])));
     assert_near(touching.risk[1], plain.risk[1], 1e-4);
     assert_near(plain.risk[1], 0.0029, 1e-4);
     for (sigma, length) in [("min(relu(u), 1e6)", 1e6), ("max(u, -1e20)", 1.0), ("tanh(1000*u)", 1.0), ("tanh", 1000.0)]
     {
         let problem = problem(gaussian(4, "z1"), sigma, &[0.0, 1e-20]).width(8).a(ScalarLaw::Uniform(0.0, 1.0));
         let problem = problem.w(WeightLaw::Normal(length)).step(1e-20);
-        let run = solved(study::sgd, &problem);
+        let run = solved(SGD, &problem);
         let (right, error) = monte_carlo_risk(&problem, &run, 200_000);
         assert_near(run.risk[1], right, 5.0 * error + 2.0 * run.risk_error[1]);
     }
@@ -48,9 +46,9 @@ fn narrow_and_far_parts_of_a_target_count() {
     ] {
         // A sphere of this dimension is Gaussian to five digits, and takes the rules and the samples of the general path.
         for (inputs, dim, solver, allowed) in [
-            (Inputs::Gaussian, 3, study::limit as Solver, 2e-6),
-            (Inputs::Sphere, 100_000_000, study::limit, 2e-4),
-            (Inputs::Sphere, 300, study::flow, if target.contains("1e6") { 0.05 } else { 0.01 }),
+            (GAUSSIAN, 3, LIMIT, 2e-6),
+            (SPHERE, 100_000_000, LIMIT, 2e-4),
+            (SPHERE, 300, FLOW, if target.contains("1e6") { 0.05 } else { 0.01 }),
         ] {
             let problem =
                 problem(labelled(inputs, Dim::Finite(dim), target), "tanh", &[0.0]).a(values(&[0.0])).width(4);
@@ -65,14 +63,14 @@ fn narrow_and_far_parts_of_a_target_count() {
 fn a_rare_class_counts() {
     let population = mixture(Dim::Finite(4), &[1.0], &[(1.0, 1.0, &[1.0], &[1.0]), (1000.0, 1e-6, &[-1.0], &[1.0])]);
     let rare = problem(population, "tanh", &[0.0, 0.02]).a(values(&[0.0])).width(8).step(0.01);
-    for solver in [study::limit as Solver, study::flow, study::sgd] {
+    for solver in [LIMIT, FLOW, SGD] {
         assert_near(solved(solver, &rare).risk[0], 2.0, 1e-5);
     }
     let mut y = vec![1.0; 400_000];
     y[777] = 1000.0;
     let training = Samples { x: random_matrix(y.len(), 2, 1.0, 0), y }.into();
     let set = Data::Finite(FiniteSet { training, order: Order::Random, test: Test::None, label_unit: 1.0 });
-    let run = solved(study::sgd, &Problem { data: set, ..rare.width(4000) });
+    let run = solved(SGD, &Problem { data: set, ..rare.width(4000) });
     assert!(run.method.contains("sampled"), "{}", run.method);
     assert_near(run.risk[0], 3.5, 1e-5);
 }
@@ -80,27 +78,23 @@ fn a_rare_class_counts() {
 #[test]
 fn a_short_pulse_of_temperature_heats() {
     let pulse = phase_retrieval(Dim::Finite(5), &[0.0, 0.5, 0.55]).temperature("50*(sign(t - 0.53) - sign(t - 0.532))");
-    assert_near(solved(study::limit, &pulse).risk[2], 2.363, 5e-3);
-    assert_near(
-        solved(study::limit, &pulse.clone().with(|p| p.solver.method = Method::Particles)).risk[2],
-        2.363,
-        0.05,
-    );
-    assert_near(solved(study::flow, &pulse).risk[2], 2.363, 0.3);
-    // With no force, the neurons only diffuse: each coordinate gains the variance 2∫τ dt.
+    assert_near(solved(LIMIT, &pulse).risk[2], 2.363, 5e-3);
+    assert_near(solved(LIMIT, &pulse.clone().with(|p| p.solver.method = MethodChoice::Particles)).risk[2], 2.363, 0.05);
+    assert_near(solved(FLOW, &pulse).risk[2], 2.363, 0.3);
+    // Solve no force, the neurons only diffuse: each coordinate gains the variance 2∫τ dt.
     let idle = pulse.with(|problem| problem.alpha = 1e-9).step(0.05).width(4000);
-    assert_near(solved(study::sgd, &idle).movement.unwrap()[2].powi(2), 5.0 * 0.4, 0.1);
+    assert_near(solved(SGD, &idle).measures.curve(&["movement"]).unwrap()[2].powi(2), 5.0 * 0.4, 0.1);
 }
 
 #[test]
 fn a_tiny_start_escapes_on_time() {
     let tiny = phase_retrieval(Dim::Finite(10), &[0.0, 3.9333333]).w(WeightLaw::Normal(1e-20));
-    assert_near(solved(study::limit, &tiny).risk[1], 0.7545, 5e-4);
+    assert_near(solved(LIMIT, &tiny).risk[1], 0.7545, 5e-4);
     // Near the saddle s grows as exp(4·σ″(0)·t), so a smaller start only shifts the curve.
     let shifted = |length: f64| {
         let t = 6.0 + (1e-8 / length).ln() / (4.0 * (2.0 / std::f64::consts::PI).sqrt());
         let problem = problem(gaussian(10, "he2(z1)"), "gelu", &[0.0, t]).frozen_a(1.0).w(WeightLaw::Normal(length));
-        solved(study::limit, &problem).risk[1]
+        solved(LIMIT, &problem).risk[1]
     };
     assert!(shifted(1e-8) < 1.9);
     assert_near(shifted(1e-20), shifted(1e-8), 4e-4);
@@ -108,7 +102,7 @@ fn a_tiny_start_escapes_on_time() {
 
 #[test]
 fn a_start_that_rounding_hides_is_not_ok() {
-    let hidden = problem(labelled(Inputs::Hypercube, Dim::Finite(2), "z1*z2"), "gelu", &[0.0, 200.0]).frozen_a(1.0);
+    let hidden = problem(labelled(HYPERCUBE, Dim::Finite(2), "z1*z2"), "gelu", &[0.0, 200.0]).frozen_a(1.0);
     let run = study::limit(&hidden.w(WeightLaw::Normal(1e-30)).effort(0.01), &Unwatched).unwrap();
     assert_eq!(run.status, Status::Unconverged);
 }
@@ -116,19 +110,23 @@ fn a_start_that_rounding_hides_is_not_ok() {
 #[test]
 fn f32_follows_f64() {
     let base = problem(gaussian(4, "tanh(2*z1)"), "tanh", &[0.0, 2.0]).width(16).step(1e-5);
-    let decaying = base.clone().with(|problem| problem.dynamics.weight_decay = 1e-3);
+    let decaying = base.clone().with(|problem| problem.optimizer.weight_decay = 1e-3);
     let lazy = base.clone().schedule("1e-6").laws(|laws| laws.paired = true).with(|problem| problem.alpha = 1000.0);
     for (problem, widens) in [
         (decaying.clone().with(|problem| problem.alpha = 1e-9), true),
         (lazy, true),
         (base.schedule("exp(-5*t)"), true),
-        (decaying.step(1e-4).with(|problem| problem.dynamics.weight_decay = 1e-4), false),
+        (decaying.step(1e-4).with(|problem| problem.optimizer.weight_decay = 1e-4), false),
     ] {
-        let single = solved(study::sgd, &problem.clone().with(|problem| problem.sgd.precision = Precision::F32));
-        let double = solved(study::sgd, &problem);
-        assert_eq!(single.notes.iter().any(|note| note.contains("f64")), widens);
+        let single = solved(SGD, &problem.clone().with(|problem| problem.sgd.precision = Precision::F32));
+        let double = solved(SGD, &problem);
+        assert_eq!(single.notes.iter().any(|note| note.to_string().contains("f64")), widens);
         assert_near(single.risk[1], double.risk[1], 1e-5);
-        assert_near(single.movement.unwrap()[1] / double.movement.unwrap()[1], 1.0, 2e-5);
+        assert_near(
+            single.measures.curve(&["movement"]).unwrap()[1] / double.measures.curve(&["movement"]).unwrap()[1],
+            1.0,
+            2e-5,
+        );
     }
 }
 
@@ -138,7 +136,11 @@ fn a_blow_up_is_found_with_its_step_however_the_run_ends() {
         let run =
             study::sgd(&problem(gaussian(50, "tanh(2*z1)"), "relu", times).width(400).step(2.0), &Unwatched).unwrap();
         assert_eq!((run.status, run.steps), (Status::Diverged, Some(2)));
-        assert!(run.notes[0].contains("t = 4,") && run.t.iter().all(|&t| t <= 4.0) && run.arrays.weights.is_none());
+        assert!(
+            run.notes[0].to_string().contains("t = 4,")
+                && run.t.iter().all(|&t| t <= 4.0)
+                && run.arrays.weights.is_none()
+        );
     }
 }
 
@@ -153,7 +155,7 @@ fn neurons_that_a_step_kills_have_blown_up_but_not_those_that_fade() {
     let killed = study::sgd(&Problem { data: set(30.0), ..base.clone().step(1.0) }, &Unwatched).unwrap();
     assert!(killed.status == Status::Diverged && killed.steps < Some(4), "{killed:?}");
     let fading = Problem { data: set(-1.0), ..base.frozen_a(1.0).schedule("1e-3").step(1e-3) };
-    assert_near(solved(study::sgd, &fading).risk[1], 1.0, 1e-3);
+    assert_near(solved(SGD, &fading).risk[1], 1.0, 1e-3);
 }
 
 #[test]
@@ -161,7 +163,7 @@ fn a_spike_that_passes_is_no_blow_up() {
     let catapult = |steps: f64| {
         let (h, lazy) = (2.5 / 900.0, |problem: &mut Problem| (problem.alpha, problem.sgd.batch) = (30.0, Batch::Full));
         let problem = problem(gaussian(10, "z1"), "relu", &evenly(steps * h, steps as usize)).step(h).width(2000);
-        solved(study::sgd, &problem.laws(|laws| laws.paired = true).samples(4, Order::File).with(lazy))
+        solved(SGD, &problem.laws(|laws| laws.paired = true).samples(4, Order::File).with(lazy))
     };
     let (whole, cut) = (catapult(100.0), catapult(2.0));
     assert!(cut.risk[2] > 30.0 * cut.scale && whole.risk[100] < 1e-6);
@@ -175,7 +177,7 @@ fn a_mixture_predicts_in_infinite_dimension_as_in_a_large_one() {
         let predict = |dim: Dim, x: &Array2<f64>| {
             let population = mixture(dim, &[1.0], &[(1.0, 1.0, &[1.0], &[0.2]), (-1.0, 1.0, &[-1.0], &[std])]);
             let problem = problem(population, sigma, &[0.0, 3.0]);
-            study::predict(&problem, &solved(study::limit, &problem).arrays.law.unwrap(), x.view())
+            study::predict(&problem, &solved(LIMIT, &problem).arrays.law.unwrap(), x.view())
         };
         let infinite = predict(INF, &x).unwrap();
         assert!(largest_difference(&infinite, &predict(Dim::Finite(2000), &x).unwrap()) < 1e-3);
@@ -197,12 +199,13 @@ fn many_blocks_and_many_frozen_values_fit() {
         )
     };
     let [one, many] =
-        [1, 16].map(|blocks| solved(study::limit, &problem(classes(blocks), "relu", &[0.0, 1.0]).tolerance(4e-3)));
+        [1, 16].map(|blocks| solved(LIMIT, &problem(classes(blocks), "relu", &[0.0, 1.0]).tolerance(4e-3)));
     assert_near(many.risk[1], one.risk[1], 0.015);
     let spread: Vec<f64> = (0..10_000).map(|i| f64::from(i) / 5000.0 - 1.0).collect();
     let frozen = problem(gaussian(5, "z1"), "relu", &[0.0, 0.1]).frozen_a(0.0).a(values(&spread)).temperature("0.1");
-    assert!(solved(study::limit, &frozen).method.contains("particles"));
-    let refusal = study::limit(&frozen.with(|problem| problem.solver.method = Method::Grid), &Unwatched).unwrap_err();
+    assert!(solved(LIMIT, &frozen).method.contains("particles"));
+    let refusal =
+        study::limit(&frozen.with(|problem| problem.solver.method = MethodChoice::Grid), &Unwatched).unwrap_err();
     assert_eq!(refusal.key, "solver.method");
 }
 
@@ -212,5 +215,5 @@ fn a_risk_that_its_predictor_does_not_have_is_not_ok() {
     let run =
         study::sgd(&problem(gaussian(4, "z1"), "sin(1000*u)", &[0.0]).frozen_a(3.0).width(2).step(1.0), &Unwatched)
             .unwrap();
-    assert!(run.status == Status::Unconverged && run.notes[0].contains("fresh inputs"), "{run:?}");
+    assert!(run.status == Status::Unconverged && run.notes[0].to_string().contains("fresh inputs"), "{run:?}");
 }

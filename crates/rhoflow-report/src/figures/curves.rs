@@ -2,28 +2,36 @@
 
 use super::style::{finite_peak, pen};
 use super::time::TIME;
+use crate::Subject;
 use crate::chart::{Axis, Figure, Label, Mark, Panel, Pen, Shape, colour};
-use crate::{Kind, Subject};
-use rhoflow_core::outcome::{Curve, Run, Status};
+use crate::subject::in_prose;
+use rhoflow_core::outcome::{Curve, Run, Solver, Status};
 use std::collections::BTreeSet;
 
 /// A line for each run that has the curve.
 pub fn lines(subject: Subject, curve: impl Fn(&Run) -> Option<&Curve>) -> Vec<Mark> {
-    let line = |(kind, run): (Kind, &Run)| Some(Mark::line(&run.t, curve(run)?, pen(kind)).named(kind.name()));
+    let line =
+        |(solver, run): (Solver, &Run)| Some(Mark::line(&run.t, curve(run)?, pen(solver)).named(in_prose(solver)));
     subject.runs().into_iter().filter_map(line).collect()
 }
 
 pub fn learning(subject: Subject, time: &Axis) -> Vec<Figure> {
-    let tested = subject.runs().iter().any(|(_, run)| run.test_risk.is_some());
+    let tested = subject.runs().iter().any(|(_, run)| run.measures.curve(&["test_risk"]).is_some());
     let risk = Risk {
         subject,
         name: if tested { "training risk" } else { "risk" },
         curves: |run| (Some(&run.risk), Some(&run.risk_error)),
     };
-    let test =
-        Risk { subject, name: "test risk", curves: |run| (run.test_risk.as_ref(), run.test_risk_error.as_ref()) };
-    let free_energy =
-        Panel::new(time.clone(), Axis::linear("free energy"), lines(subject, |run| run.free_energy.as_ref()));
+    let test = Risk {
+        subject,
+        name: "test risk",
+        curves: |run| (run.measures.curve(&["test_risk"]), run.measures.curve(&["test_risk_error"])),
+    };
+    let free_energy = Panel::new(
+        time.clone(),
+        Axis::linear("free energy"),
+        lines(subject, |run| run.measures.curve(&["free_energy"])),
+    );
     let figures = [
         risk.linear("risk", "It includes any label noise, and no penalty."),
         risk.log("risk-log", time),
@@ -78,12 +86,12 @@ impl Risk<'_> {
     fn panel(&self, x: Axis, y: Axis, visible: impl Fn(f64, f64) -> bool) -> Panel {
         let mut marks = lines(self.subject, |run| (self.curves)(run).0);
         let mut unresolved = vec![];
-        for (kind, run) in self.subject.runs() {
+        for (solver, run) in self.subject.runs() {
             let (Some(risk), Some(error)) = (self.curves)(run) else { continue };
             let rows = || run.t.iter().zip(risk.iter().zip(error.iter())).map(|(&t, (&risk, &error))| (t, risk, error));
             if rows().any(|(_, risk, error)| risk.is_finite() && visible(risk, error)) {
                 let band = rows().map(|(t, risk, error)| [t, (risk - error).max(0.0), risk + error]).collect();
-                marks.insert(0, Mark::new(Shape::Band(band), pen(kind).opacity(0.18)));
+                marks.insert(0, Mark::new(Shape::Band(band), pen(solver).opacity(0.18)));
             }
             unresolved.extend(spans(&run.t, rows().map(|(_, risk, error)| risk < error)));
         }
@@ -121,8 +129,8 @@ fn spans(times: &[f64], flags: impl Iterator<Item = bool>) -> Vec<[f64; 2]> {
 }
 
 fn classification(subject: Subject, time: &Axis) -> Option<Figure> {
-    let mut marks = lines(subject, |run| run.classification_error.as_ref());
-    let tested = lines(subject, |run| run.test_classification_error.as_ref());
+    let mut marks = lines(subject, |run| run.measures.curve(&["classification_error"]));
+    let tested = lines(subject, |run| run.measures.curve(&["test_classification_error"]));
     marks.extend(tested.into_iter().map(|mark| Mark {
         pen: mark.pen.dashed(),
         label: mark.label.then(", test"),
@@ -138,10 +146,11 @@ fn classification(subject: Subject, time: &Axis) -> Option<Figure> {
 
 /// Numbered figures, since a user's name may be no file name.
 pub fn observables(subject: Subject, time: &Axis) -> Vec<Figure> {
-    let names: BTreeSet<&String> = subject.runs().iter().flat_map(|(_, run)| run.observables.keys()).collect();
-    let figure = |(index, name): (usize, &String)| {
-        let means = lines(subject, |run| Some(&run.observables.get(name)?.mean));
-        let residuals = lines(subject, |run| run.observables.get(name)?.weak_residual.as_ref());
+    let names: BTreeSet<&str> =
+        subject.runs().iter().flat_map(|(_, run)| run.measures.names(&["observables"])).collect();
+    let figure = |(index, name): (usize, &str)| {
+        let means = lines(subject, |run| run.measures.curve(&["observables", name, "mean"]));
+        let residuals = lines(subject, |run| run.measures.curve(&["observables", name, "weak_residual"]));
         let mean = Panel::new(time.clone(), Axis::linear(Label::from("mean of ").then(Label::plain(name))), means);
         let residual = Panel::new(time.clone(), Axis::linear("weak residual").holding(0.0), residuals);
         let mut caption = Label::plain(&format!("The mean of “{name}” over the neurons."));

@@ -2,7 +2,8 @@
 
 use super::style::finite_peak;
 use crate::chart::{Axis, Figure, Mark, Panel, PanelGrid, Pen, colour};
-use rhoflow_core::outcome::{Comparison, Curve, Terms};
+use rhoflow_core::outcome::Curve;
+use rhoflow_core::study::{Comparison, Terms};
 
 pub fn figures(comparison: &Comparison, time: &Axis) -> Vec<Figure> {
     let Comparison { t, gap, gap_error: error, .. } = comparison;

@@ -2,9 +2,10 @@
 
 use super::curves::lines;
 use super::style::{finite_peak, subscripted};
+use crate::Subject;
 use crate::chart::{Axis, Figure, Mark, Panel, Pen, Shape, colour};
-use crate::{Kind, Subject};
-use rhoflow_core::outcome::{Run, Status};
+use crate::subject::in_prose;
+use rhoflow_core::outcome::{Run, Solver, Status};
 use std::collections::BTreeSet;
 
 pub fn figures(subject: Subject, time: &Axis) -> Vec<Figure> {
@@ -12,7 +13,7 @@ pub fn figures(subject: Subject, time: &Axis) -> Vec<Figure> {
     let movement = Figure::of_lines(
         "movement",
         "How far the neurons have moved from their start. In lazy training this stays small while the risk falls.",
-        [Panel::new(time.clone(), y, lines(subject, |run| run.movement.as_ref()))],
+        [Panel::new(time.clone(), y, lines(subject, |run| run.measures.curve(&["movement"])))],
     );
     [coefficients(subject, time), movement].into_iter().flatten().collect()
 }
@@ -25,14 +26,16 @@ fn coefficients(subject: Subject, time: &Axis) -> Option<Figure> {
         let pen = Pen::new(colour);
         marks.extend(target(&runs, name).map(|height| Mark::new(Shape::Level(height), pen.width(1.4).dotted())));
         for (index, (_, run)) in runs.iter().enumerate() {
-            let Some(curve) = run.coefficients.get(name) else { continue };
+            let Some(curve) = run.measures.curve(&["coefficients", name]) else { continue };
             let on_top = index + 1 == runs.len();
             let line = Mark::line(&run.t, curve, if on_top { pen.width(1.4) } else { pen.width(4.0).opacity(0.35) });
             marks.push(if on_top { line.named(subscripted(name)) } else { line });
         }
     }
     let strokes = match subject.network() {
-        Some((kind, _)) if runs.len() > 1 => format!(" Broad lines are the limit, and thin ones {}.", kind.name()),
+        Some((solver, _)) if runs.len() > 1 => {
+            format!(" Broad lines are the limit, and thin ones {}.", in_prose(solver))
+        }
         _ => String::new(),
     };
     let caption = format!(
@@ -43,22 +46,22 @@ fn coefficients(subject: Subject, time: &Axis) -> Option<Figure> {
     Figure::of_lines("coefficients", caption, [Panel::new(time.clone(), y, marks)])
 }
 
-fn target(runs: &[(Kind, &Run)], name: &str) -> Option<f64> {
-    runs.iter().find_map(|(_, run)| run.target_coefficients.get(name).copied())
+fn target(runs: &[(Solver, &Run)], name: &str) -> Option<f64> {
+    runs.iter().find_map(|(_, run)| run.measures.number(&["target_coefficients", name]))
 }
 
 /// The coefficients worth a colour, with the target's own first, and the size of the largest.
-fn leading<'a>(runs: &[(Kind, &'a Run)]) -> (Vec<&'a str>, f64) {
+fn leading<'a>(runs: &[(Solver, &'a Run)]) -> (Vec<&'a str>, f64) {
     let reached = |name: &str, run: &Run| {
         let sound = if run.status == Status::Diverged { 1 } else { usize::MAX };
-        let values = run.coefficients.get(name).into_iter().flat_map(|curve| curve.iter().take(sound));
+        let values = run.measures.curve(&["coefficients", name]).into_iter().flat_map(|curve| curve.iter().take(sound));
         values.filter(|value| value.is_finite()).fold(0.0, |size, value| value.abs().max(size))
     };
-    let sizes = |name: &'a String| {
+    let sizes = |name: &'a str| {
         let wanted = target(runs, name).map_or(0.0, f64::abs);
-        (name.as_str(), wanted, runs.iter().map(|(_, run)| reached(name, run)).fold(wanted, f64::max))
+        (name, wanted, runs.iter().map(|(_, run)| reached(name, run)).fold(wanted, f64::max))
     };
-    let names: BTreeSet<&String> = runs.iter().flat_map(|(_, run)| run.coefficients.keys()).collect();
+    let names: BTreeSet<&str> = runs.iter().flat_map(|(_, run)| run.measures.names(&["coefficients"])).collect();
     let mut sizes: Vec<_> = names.into_iter().map(sizes).collect();
     let largest = finite_peak(sizes.iter().map(|(_, _, size)| size));
     let wanted = |size: f64| if size > 1e-3 * largest { size } else { 0.0 };

@@ -5,6 +5,7 @@ mod gaps;
 pub mod laws;
 mod learned;
 mod neurons;
+mod other;
 mod section;
 pub mod sizing;
 mod style;
@@ -18,13 +19,14 @@ use time::time_axis;
 pub fn sections(subject: Subject) -> Vec<Section> {
     let time = time_axis(subject);
     let section = |heading, figures| Section { heading, figures, slides: vec![] };
-    let gaps = subject.comparison().map_or(vec![], |comparison| gaps::figures(comparison, &time));
+    let gaps = subject.comparison().map_or(vec![], |comparison| gaps::figures(&comparison, &time));
     let sections = [
         section("The learning curve", curves::learning(subject, &time)),
         neurons::section(subject),
         section("What was learned", learned::figures(subject, &time)),
         section("The gap to the limit", gaps),
         section("Observables", curves::observables(subject, &time)),
+        section("Other curves", other::figures(subject, &time)),
     ];
     sections.into_iter().filter(|section| !section.figures.is_empty()).collect()
 }

@@ -10,7 +10,7 @@ pub fn sections(sizing: &Sizing) -> Vec<Section> {
     let (time, blue) = (axis_of_times([&t[..]]), Pen::new(colour::BLUE));
     let band = t.iter().zip(risk.iter()).map(|(&t, risk)| [t, risk - goal.within, risk + goal.within]).collect();
     let limit = [
-        Mark::line(t, risk, super::style::pen(crate::Kind::Limit)).named("mean-field limit"),
+        Mark::line(t, risk, super::style::pen(rhoflow_core::outcome::Solver::Limit)).named("mean-field limit"),
         Mark::new(Shape::Band(band), blue.opacity(0.18)).named("the distance allowed"),
     ];
     let causes = [

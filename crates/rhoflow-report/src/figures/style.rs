@@ -1,13 +1,13 @@
 //! What the figures share: their pens, the height of a curve, and the setting of names.
 
-use crate::Kind;
 use crate::chart::{Label, Pen, colour};
+use rhoflow_core::outcome::Solver;
 
 /// The limit is a broad pale line, so that the network's thin one shows on top of it.
-pub fn pen(kind: Kind) -> Pen {
-    match kind {
-        Kind::Limit => Pen::new(colour::BLUE).width(3.2).opacity(0.7),
-        Kind::Sgd | Kind::Flow => Pen::new(colour::VERMILION).width(1.4),
+pub fn pen(solver: Solver) -> Pen {
+    match solver {
+        Solver::Limit => Pen::new(colour::BLUE).width(3.2).opacity(0.7),
+        Solver::Sgd | Solver::Flow => Pen::new(colour::VERMILION).width(1.4),
     }
 }
 

@@ -52,7 +52,7 @@ impl Report for StudyPage<'_> {
             Status::Unconverged | Status::Diverged => Some("Some of the work fell short."),
             Status::Interrupted => Some("The work was stopped early. This is what had been finished."),
         };
-        let notes = notes.iter().map(|note| format!("<li>{}</li>\n", with_code(note))).collect();
+        let notes = notes.iter().map(|note| format!("<li>{}</li>\n", with_code(&note.to_string()))).collect();
         let headline = banner((self.title, &topic), (status, warning), numbers, notes);
         whole(self.title, [headline, super::sections(&self.sections()), details], self.settings)
     }

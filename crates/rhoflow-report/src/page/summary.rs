@@ -1,9 +1,11 @@
 //! The page's numbers and words: the status, the notes, the methods and the errors.
 
 use super::definitions;
+use crate::Subject;
 use crate::chart::{Label, escape};
-use crate::{Kind, Subject};
-use rhoflow_core::outcome::{Comparison, Curve, Run, Status, Terms};
+use crate::subject::in_prose;
+use rhoflow_core::outcome::{Curve, Run, Solver, Status};
+use rhoflow_core::study::{Comparison, Terms};
 use std::cmp::Reverse;
 
 pub fn headline(title: &str, subject: Subject) -> String {
@@ -13,7 +15,7 @@ pub fn headline(title: &str, subject: Subject) -> String {
         Status::Diverged => Some("The run diverged. The curves show what was computed until then."),
         Status::Interrupted => Some("The run was stopped early. The curves show what was computed until then."),
     };
-    let names: Vec<_> = subject.runs().iter().rev().map(|(kind, _)| kind.name()).collect();
+    let names: Vec<_> = subject.runs().iter().rev().map(|&(solver, _)| in_prose(solver)).collect();
     banner((title, &names.join(" against the ")), (subject.status(), warning), key_numbers(subject), notes(subject))
 }
 
@@ -40,15 +42,18 @@ pub fn banner(
 fn notes(subject: Subject) -> String {
     let mut runs = subject.runs();
     runs.sort_by_key(|(_, run)| Reverse(run.status));
-    let own = subject.comparison().map_or([].as_slice(), |comparison| &comparison.notes);
+    let own = &subject.0.notes;
     let mut items = String::new();
-    for (kind, run) in &runs {
-        let source =
-            if runs.len() > 1 { format!(" <span class=\"source\">({})</span>", kind.name()) } else { String::new() };
+    for (solver, run) in &runs {
+        let source = if runs.len() > 1 {
+            format!(" <span class=\"source\">({})</span>", in_prose(*solver))
+        } else {
+            String::new()
+        };
         let notes = run.notes.iter().filter(|note| !own.contains(note));
-        items.extend(notes.map(|note| format!("<li>{}{source}</li>\n", with_code(note))));
+        items.extend(notes.map(|note| format!("<li>{}{source}</li>\n", with_code(&note.to_string()))));
     }
-    items.extend(own.iter().map(|note| format!("<li>{}</li>\n", with_code(note))));
+    items.extend(own.iter().map(|note| format!("<li>{}</li>\n", with_code(&note.to_string()))));
     items
 }
 
@@ -64,25 +69,25 @@ pub fn with_code(note: &str) -> String {
 
 fn key_numbers(subject: Subject) -> Vec<(Label, Label)> {
     let runs = subject.runs();
-    let mut numbers = Vec::from_iter(runs[0].1.risk.first().map(|&risk| ("first risk".into(), Label::number(risk))));
-    for (kind, run) in &runs {
-        let finals = [("risk", Some(&run.risk)), ("test risk", run.test_risk.as_ref())];
+    let mut numbers = Vec::from_iter(
+        runs.first().and_then(|(_, run)| run.risk.first()).map(|&risk| ("first risk".into(), Label::number(risk))),
+    );
+    for (solver, run) in &runs {
+        let finals = [("risk", Some(&run.risk)), ("test risk", run.measures.curve(&["test_risk"]))];
         for (name, curve) in finals {
             let Some((&t, &value)) = curve.and_then(|curve| run.t.iter().zip(curve.iter()).next_back()) else {
                 continue;
             };
-            let source = if *kind == Kind::Limit { "limit" } else { kind.name() };
+            let source = if *solver == Solver::Limit { "limit" } else { in_prose(*solver) };
             numbers.push((
                 Label::from(format!("{source}: {name} at $t$ = ")).then(Label::number(t)),
                 Label::number(value),
             ));
         }
     }
-    let (name, curve) = match subject {
-        Subject::Run(_, run) => ("largest error in the risk", &run.risk_error),
-        Subject::Comparison(comparison) => ("largest gap in the risk", &comparison.gap.risk),
-    };
-    numbers.extend(largest(curve).map(|value| (name.into(), value)));
+    let first = runs.first().map(|(_, run)| ("largest error in the risk", &run.risk_error));
+    let worst = subject.0.fields.curve(&["gap", "risk"]).map(|gap| ("largest gap in the risk", gap)).or(first);
+    numbers.extend(worst.and_then(|(name, curve)| Some((name.into(), largest(curve)?))));
     numbers
 }
 
@@ -96,11 +101,11 @@ fn largest(curve: &Curve) -> Option<Label> {
 }
 
 pub fn methods(subject: Subject) -> String {
-    let runs: String = subject.runs().into_iter().map(|(kind, run)| method(kind, run)).collect();
-    format!("<h2>Methods and errors</h2>\n{runs}{}", subject.comparison().map(gap_table).unwrap_or_default())
+    let runs: String = subject.runs().into_iter().map(|(solver, run)| method(solver, run)).collect();
+    format!("<h2>Methods and errors</h2>\n{runs}{}", subject.comparison().as_ref().map(gap_table).unwrap_or_default())
 }
 
-fn method(kind: Kind, run: &Run) -> String {
+fn method(solver: Solver, run: &Run) -> String {
     let tolerance = |tolerance: f64| {
         Label::number(tolerance)
             .then(" of the scale, which allows an error of ")
@@ -115,12 +120,12 @@ fn method(kind: Kind, run: &Run) -> String {
         ("Error in the risk", largest(&run.risk_error).map(|error| error.then(" at its largest"))),
         (
             "Error in the test risk",
-            run.test_risk_error.as_ref().and_then(largest).map(|error| error.then(" at its largest")),
+            run.measures.curve(&["test_risk_error"]).and_then(largest).map(|error| error.then(" at its largest")),
         ),
         ("Time spent", Some(Label::number(run.seconds).then(" s"))),
     ];
     let rows = rows.into_iter().filter_map(|(term, text)| Some((term.into(), text?)));
-    format!("<h3>{}</h3>\n{}", kind.name(), definitions(rows))
+    format!("<h3>{}</h3>\n{}", in_prose(solver), definitions(rows))
 }
 
 /// Each gap and term at its largest, beside its error.

@@ -4,15 +4,20 @@ mod browser;
 mod outcomes;
 
 use resvg::tiny_skia::Pixmap;
-use rhoflow_core::outcome::{Comparison, Curve, Run, Status};
-use rhoflow_report::{Figure, Format, Kind, Page, Report, Subject};
+use rhoflow_core::outcome::{Curve, Outcome, Run, Solver, Status};
+use rhoflow_core::study::Comparison;
+use rhoflow_report::{Figure, Format, Page, Report, Subject};
 
-fn page(comparison: &Comparison) -> Page<'_> {
-    Page { title: "example", settings: "[data]\ndim = 100\n", subject: Subject::Comparison(comparison) }
+fn subject(outcome: Outcome) -> Subject<'static> {
+    Subject(Box::leak(outcome.into()))
 }
 
-fn alone(kind: Kind, run: &Run) -> Page<'_> {
-    Page { title: "example", settings: "", subject: Subject::Run(kind, run) }
+fn page(comparison: &Comparison) -> Page<'_> {
+    Page { title: "example", settings: "[data]\ndim = 100\n", subject: subject(comparison.clone().into_outcome()) }
+}
+
+fn alone(solver: Solver, run: &Run) -> Page<'_> {
+    Page { title: "example", settings: "", subject: subject(Outcome::of_run(solver, run.clone())) }
 }
 
 fn names(page: Page) -> String {
@@ -46,10 +51,15 @@ fn each_part_of_an_outcome_has_its_figure() {
          movement gap gap-neurons terms observable-1"
     );
     let bare = Run { t: vec![0.0, 1.0], risk: Curve(vec![1.0, 0.5]), ..Run::default() };
-    assert_eq!(names(alone(Kind::Flow, &bare)), "risk risk-log");
+    assert_eq!(names(alone(Solver::Flow, &bare)), "risk risk-log");
+    let mut novel = bare.clone();
+    [0.5, 0.25].into_iter().for_each(|value| novel.measures.push(&["novel"], value));
+    assert_eq!(names(alone(Solver::Flow, &novel)), "risk risk-log curve-1");
+    let without_runs = subject(Outcome { runs: Vec::new(), ..Outcome::of_run(Solver::Flow, bare) });
+    assert!(Page { title: "example", settings: "", subject: without_runs }.html().contains("example"));
     let mut grid = Run { t: comparison.t, ..Run::default() };
     grid.arrays.density = comparison.limit.arrays.density;
-    assert_eq!(names(alone(Kind::Limit, &grid)), "neurons marginals");
+    assert_eq!(names(alone(Solver::Limit, &grid)), "neurons marginals");
     assert_eq!(names(page(&Comparison::default())), "");
 }
 
@@ -57,8 +67,8 @@ fn each_part_of_an_outcome_has_its_figure() {
 fn one_varying_coordinate_is_drawn_as_its_distribution() {
     let mut run = outcomes::run(9, 100, 0.0);
     run.arrays.snapshots.iter_mut().for_each(|snapshot| snapshot.coordinates.slice_mut(ndarray::s![..2, ..]).fill(1.0));
-    assert!(!names(alone(Kind::Sgd, &run)).contains("neurons"));
-    let rising = line(&svg(&figure(alone(Kind::Sgd, &run), "marginals")), "#d55e00");
+    assert!(!names(alone(Solver::Sgd, &run)).contains("neurons"));
+    let rising = line(&svg(&figure(alone(Solver::Sgd, &run), "marginals")), "#d55e00");
     assert!(rising.is_sorted_by(|a, b| a[1] >= b[1]) && rising[0][1] - rising[rising.len() - 1][1] > 100.0);
 }
 
@@ -66,7 +76,7 @@ fn one_varying_coordinate_is_drawn_as_its_distribution() {
 fn a_power_law_at_log_spaced_times_is_straight() {
     let t: Vec<f64> = [0.0].into_iter().chain((0..13).map(|power| 2f64.powi(power))).collect();
     let run = Run { risk: t.iter().map(|t| t.max(1.0).powf(-1.5)).collect(), t, ..Run::default() };
-    let points = line(&svg(&figure(alone(Kind::Limit, &run), "risk-log")), "#0072b2");
+    let points = line(&svg(&figure(alone(Solver::Limit, &run), "risk-log")), "#0072b2");
     assert_eq!(points.len(), 13);
     let off = |p: &[[f64; 2]], axis: usize| (p[0][axis] + p[2][axis] - 2.0 * p[1][axis]).abs();
     assert!(points.windows(3).all(|p| off(p, 0).max(off(p, 1)) < 0.25 && p[1][1] > p[0][1] + 10.0), "{points:?}");
@@ -75,9 +85,9 @@ fn a_power_law_at_log_spaced_times_is_straight() {
 #[test]
 fn shading_appears_only_where_the_risk_is_below_its_error() {
     let mut run = outcomes::run(41, 2, 0.0);
-    assert!(svg(&figure(alone(Kind::Limit, &run), "risk-log")).contains("below its error"));
+    assert!(svg(&figure(alone(Solver::Limit, &run), "risk-log")).contains("below its error"));
     run.risk_error.fill(1e-9);
-    assert!(!svg(&figure(alone(Kind::Limit, &run), "risk-log")).contains("below its error"));
+    assert!(!svg(&figure(alone(Solver::Limit, &run), "risk-log")).contains("below its error"));
 }
 
 #[test]
@@ -125,7 +135,7 @@ fn odd_curves_and_neurons_still_give_valid_figures() {
 #[test]
 fn a_bad_status_puts_the_notes_first() {
     let mut comparison = outcomes::comparison(9, 8);
-    comparison.sgd.as_mut().unwrap().notes.push("Try `step < 0.001`.".into());
+    comparison.sgd.as_mut().unwrap().notes.push("Try `step < 0.001`.".to_owned().into());
     assert!(!page(&comparison).html().contains("role=\"alert\""));
     comparison.status = Status::Diverged;
     let html = page(&comparison).html();
@@ -137,9 +147,11 @@ fn a_bad_status_puts_the_notes_first() {
 fn users_text_stays_text() {
     let text = "<u>$x_1$ & \"y\"\u{1}";
     let mut run = outcomes::run(9, 8, 0.0);
-    run.observables = [(text.into(), run.observables["norm"].clone())].into();
-    (run.method, run.notes) = (text.into(), vec![text.into()]);
-    let page = Page { title: text, settings: text, subject: Subject::Run(Kind::Limit, &run) };
+    let mean = run.measures.get(&["observables", "norm"]).unwrap().clone();
+    run.measures.0.shift_remove("observables");
+    *run.measures.entry(&["observables", text]) = mean;
+    (run.method, run.notes) = (text.into(), vec![text.to_owned().into()]);
+    let page = Page { title: text, settings: text, subject: subject(Outcome::of_run(Solver::Limit, run)) };
     let html = page.html();
     assert!(!html.contains("<u>"));
     // The title twice, the note, the axis, the caption, the method and the settings.

@@ -1,7 +1,8 @@
 //! Made-up outcomes that have every part.
 
 use ndarray::{Array, Array2};
-use rhoflow_core::outcome::{Arrays, Comparison, Curve, Density, Gap, Observable, Run, Snapshot, Terms};
+use rhoflow_core::outcome::{Arrays, Curve, Density, Field, Fields, Run, Snapshot};
+use rhoflow_core::study::{Comparison, Gap, Terms};
 use std::f64::consts::TAU;
 
 /// `count` normal points in (a, s1, r) that drift and bend with time.
@@ -27,20 +28,28 @@ pub fn run(times: usize, neurons: usize, noise: f64) -> Run {
     let t: Vec<f64> = (0..times).map(|index| 8.0 * index as f64 / (times - 1) as f64).collect();
     let curve =
         |shape: fn(f64) -> f64| t.iter().map(|t| shape(*t) * (1.0 + noise * (1e4 * t * t).sin())).collect::<Curve>();
-    let observable = Observable { mean: curve(|t| t.sqrt()), weak_residual: Some(curve(|t| 1e-7 * t.sin())) };
+    let mut measures = Fields::default();
+    for (path, curve) in [
+        (&["test_risk"][..], curve(|t| 0.1 + (-t).exp())),
+        (&["test_risk_error"], curve(|_| 0.02)),
+        (&["movement"], curve(f64::tanh)),
+        (&["coefficients", "z1"], curve(f64::tanh)),
+        (&["coefficients", "z1*h2(z2)"], curve(|t| -0.2 - 0.2 * (t - 4.0).tanh())),
+        (&["classification_error"], curve(|t| 0.5 / (1.0 + t))),
+        (&["test_classification_error"], curve(|t| 0.1 + 0.4 / (1.0 + t))),
+        (&["observables", "norm", "mean"], curve(|t| t.sqrt())),
+        (&["observables", "norm", "weak_residual"], curve(|t| 1e-7 * t.sin())),
+        (&["free_energy"], curve(|t| (-t).exp() - 2.0)),
+    ] {
+        *measures.entry(path) = Field::Curve(curve);
+    }
+    for (name, value) in [("z1", 1.0), ("z1*h2(z2)", -0.4)] {
+        *measures.entry(&["target_coefficients", name]) = Field::Fact(value.into());
+    }
     Run {
         risk: curve(|t| (-t * t / 4.0).exp()),
         risk_error: curve(|_| 1e-5),
-        test_risk: Some(curve(|t| 0.1 + (-t).exp())),
-        test_risk_error: Some(curve(|_| 0.02)),
-        movement: Some(curve(f64::tanh)),
-        coefficients: [("z1".into(), curve(f64::tanh)), ("z1*h2(z2)".into(), curve(|t| -0.2 - 0.2 * (t - 4.0).tanh()))]
-            .into(),
-        target_coefficients: [("z1".into(), 1.0), ("z1*h2(z2)".into(), -0.4)].into(),
-        classification_error: Some(curve(|t| 0.5 / (1.0 + t))),
-        test_classification_error: Some(curve(|t| 0.1 + 0.4 / (1.0 + t))),
-        observables: [("norm".into(), observable)].into(),
-        free_energy: Some(curve(|t| (-t).exp() - 2.0)),
+        measures,
         scale: 1.0,
         method: "made up".into(),
         arrays: Arrays { snapshots: (0..9).map(|t| snapshot(t.into(), neurons)).collect(), ..Arrays::default() },
@@ -96,13 +105,8 @@ pub fn density(times: &[f64]) -> Density {
 pub fn alter(comparison: &mut Comparison, change: impl Fn(&mut Curve)) {
     let Comparison { limit, sgd, gap, gap_error, terms, bound, .. } = comparison;
     for run in [limit].into_iter().chain(sgd) {
-        [&mut run.risk, &mut run.risk_error].into_iter().chain(run.coefficients.values_mut()).for_each(&change);
-        let optional = [&mut run.test_risk, &mut run.test_risk_error, &mut run.movement, &mut run.free_energy];
-        let classes = [&mut run.classification_error, &mut run.test_classification_error];
-        optional.into_iter().chain(classes).flatten().for_each(&change);
-        for Observable { mean, weak_residual } in run.observables.values_mut() {
-            [mean].into_iter().chain(weak_residual).for_each(&change);
-        }
+        let measures = run.measures.curves_mut().into_iter().map(|(_, curve)| curve);
+        measures.chain([&mut run.risk, &mut run.risk_error]).for_each(&change);
     }
     for Gap { risk, function, rms, max } in [gap, gap_error] {
         [risk, function, rms, max].into_iter().for_each(&change);

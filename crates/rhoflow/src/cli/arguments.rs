@@ -4,7 +4,8 @@ use crate::sweep::Design;
 use crate::{Command, Error};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, value_parser};
-use rhoflow_core::study::{Contrast, With};
+use rhoflow_core::outcome::Solver;
+use rhoflow_core::study::CompareOptions;
 use rhoflow_report::Format;
 use std::path::PathBuf;
 
@@ -30,7 +31,7 @@ pub enum Action {
         #[command(flatten)]
         run: RunOptions,
         #[command(flatten)]
-        contrast: ContrastOptions,
+        compare: CompareArguments,
     },
     /// Solve the mean-field limit: infinitely many neurons, and infinitely small steps
     Limit(RunOptions),
@@ -100,18 +101,18 @@ pub struct RunOptions {
 }
 
 #[derive(Args)]
-pub struct ContrastOptions {
+pub struct CompareArguments {
     /// What `compare` sets beside the limit; with `flow` the gap is due to the width alone [default: sgd]
-    #[arg(long, value_parser = one_of([("sgd", With::Sgd), ("flow", With::Flow)]))]
-    with: Option<With>,
+    #[arg(long, value_parser = one_of([("sgd", Solver::Sgd), ("flow", Solver::Flow)]))]
+    with: Option<Solver>,
     /// Have `compare` split the gap into the terms of the proof
     #[arg(long)]
     terms: bool,
 }
 
-impl ContrastOptions {
+impl CompareArguments {
     pub fn command(&self) -> Command {
-        Command::Compare(Contrast { with: self.with.unwrap_or_default(), terms: self.terms })
+        Command::Compare(CompareOptions { with: self.with.unwrap_or(Solver::Sgd), terms: self.terms })
     }
 }
 
@@ -121,7 +122,7 @@ pub struct SweepOptions {
     pub options: RunOptions,
     /// What each run does
     #[arg(long, value_name = "COMMAND", default_value = "compare", value_parser = one_of([
-        ("compare", Command::Compare(Contrast::default())),
+        ("compare", Command::Compare(CompareOptions { with: Solver::Sgd, terms: false })),
         ("limit", Command::Limit),
         ("sgd", Command::Sgd),
         ("flow", Command::Flow),
@@ -140,14 +141,14 @@ pub struct SweepOptions {
     #[arg(long, value_name = "T", allow_negative_numbers = true)]
     at: Option<f64>,
     #[command(flatten)]
-    contrast: ContrastOptions,
+    compare: CompareArguments,
 }
 
 impl SweepOptions {
     pub fn command(&self) -> Result<Command, Error> {
         match self.run {
-            Command::Compare(_) => Ok(self.contrast.command()),
-            _ if self.contrast.with.is_none() && !self.contrast.terms => Ok(self.run),
+            Command::Compare(_) => Ok(self.compare.command()),
+            _ if self.compare.with.is_none() && !self.compare.terms => Ok(self.run),
             _ => Err(Error::input("`--with` and `--terms` apply only to `--run compare`", "run that, or remove them")),
         }
     }

@@ -1,6 +1,7 @@
 //! The command line. [`program`] is the whole process, and [`main`] is for another program to call.
 
 mod arguments;
+mod columns;
 mod predict;
 mod progress;
 mod signals;
@@ -70,7 +71,7 @@ fn run(words: impl IntoIterator<Item = impl Into<OsString> + Clone>, stop: &Atom
 fn perform(arguments: &Arguments, stop: &AtomicBool, defer: Defer) -> Result<u8, Error> {
     let terminal = Terminal::new(stop, arguments.quiet);
     let (command, design, options) = match &arguments.action {
-        Action::Compare { run, contrast } => (contrast.command(), None, run),
+        Action::Compare { run, compare } => (compare.command(), None, run),
         Action::Limit(run) => (Command::Limit, None, run),
         Action::Sgd(run) => (Command::Sgd, None, run),
         Action::Flow(run) => (Command::Flow, None, run),
@@ -143,21 +144,21 @@ fn save(folder: &Folder, record: &Record) -> Result<PathBuf, Error> {
 }
 
 /// Prints the result, and returns the exit status. The notes of a run that fell short say why, on standard error.
-fn show(Record { outcome, .. }: &Record, json: bool, folder: Option<&Path>) -> Result<u8, Error> {
-    let (exit, verdict) = match outcome.status() {
+fn show(record @ Record { outcome, .. }: &Record, json: bool, folder: Option<&Path>) -> Result<u8, Error> {
+    let (exit, verdict) = match outcome.status {
         Status::Ok => (DONE, "done"),
         Status::Unconverged => (FELL_SHORT, "unconverged: the tolerance was not met"),
         Status::Diverged => (FELL_SHORT, "diverged"),
         Status::Interrupted => (INTERRUPTED, "interrupted"),
     };
-    let notes: String = outcome.notes().iter().map(|note| format!("note: {note}\n")).collect();
+    let notes: String = outcome.all_notes().iter().map(|note| format!("note: {note}\n")).collect();
     if json {
-        print(&outcome.to_json())?;
+        print(&record.to_json())?;
     } else {
         let report = folder.map(|folder| folder.join(REPORT)).filter(|report| report.exists());
         let report = report.map(|report| format!("; the report is {}", report.display()));
         let (table, notes) = (table::summary(outcome), if exit == DONE { &notes } else { "" });
-        print(&format!("{table}\n{notes}{:.2} s{}\n", outcome.seconds(), report.unwrap_or_default()))?;
+        print(&format!("{table}\n{notes}{:.2} s{}\n", outcome.seconds, report.unwrap_or_default()))?;
     }
     if exit != DONE {
         tell(&format!("{notes}{verdict}; what was computed is kept"));

@@ -2,6 +2,7 @@
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rhoflow_core::Monitor;
+use rhoflow_core::study::Checkpointer;
 use std::io::{IsTerminal, Write, stderr};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock};
@@ -35,6 +36,8 @@ fn new_bar() -> ProgressBar {
     ProgressBar::new(TICKS as u64).with_style(style.progress_chars("━╸─")).with_finish(ProgressFinish::AndClear)
 }
 
+impl Checkpointer for Terminal<'_> {}
+
 impl Monitor for Terminal<'_> {
     fn progress(&self, stage: &str, done: f64) {
         if self.due.is_some_and(|due| Instant::now() >= due)
@@ -57,7 +60,7 @@ impl Monitor for Terminal<'_> {
         }
     }
 
-    fn wants_portraits(&self) -> bool {
+    fn wants_tracers(&self) -> bool {
         self.draws
     }
 

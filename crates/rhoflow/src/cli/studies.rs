@@ -1,9 +1,9 @@
 //! The tables that end `sweep` and `width`.
 
-use super::table::{lay_out, significant};
+use super::columns::{lay_out, significant};
 use crate::Outcome;
 use crate::sweep::{Fit, SweepRun, Swept, in_words, spell};
-use rhoflow_core::outcome::{Comparison, Status};
+use rhoflow_core::outcome::Status;
 use rhoflow_core::study::{Sizing, Trial};
 
 /// The most rows of a table. `result.json` has them all.
@@ -42,12 +42,10 @@ fn point(runs: &[SweepRun]) -> Vec<String> {
             significant(values.iter().sum::<f64>() / values.len() as f64, digits)
         }
     };
-    let gap = |of: fn(&Comparison) -> f64| {
-        mean(&|outcome| if let Outcome::Compare(comparison) = outcome { Some(of(comparison)) } else { None }, 3)
-    };
-    let ok = runs.iter().filter(|run| run.result.status() == Status::Ok).count();
-    let risk = mean(&|outcome| outcome.runs().last()?.1.risk.last().copied(), 4);
-    let measures = [format!("{ok} of {}", runs.len()), risk, gap(|c| c.gap.risk.peak()), gap(|c| c.gap.rms.peak())];
+    let gap = |name: &str| mean(&|outcome| Some(outcome.fields.curve(&["gap", name])?.peak()), 3);
+    let ok = runs.iter().filter(|run| run.result.status == Status::Ok).count();
+    let risk = mean(&|outcome| outcome.runs.last()?.1.risk.last().copied(), 4);
+    let measures = [format!("{ok} of {}", runs.len()), risk, gap("risk"), gap("rms")];
     runs[0].settings.values().map(spell).chain(measures).collect()
 }
 

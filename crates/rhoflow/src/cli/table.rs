@@ -1,10 +1,21 @@
 //! The short table that ends a run.
 
+use super::columns::{lay_out, significant};
+use super::studies;
 use crate::Outcome;
-use rhoflow_core::outcome::Run;
+use crate::sweep::Swept;
 
 /// The most rows: t = 0, and ten more.
 const ROWS: usize = 11;
+/// The curves that are shown beside the risks, where there are any: each one's heading, path and digits.
+const FURTHER: [(&str, &[&str], usize); 6] = [
+    ("test risk", &["test_risk"], 4),
+    ("misclassified", &["classification_error"], 4),
+    ("free energy", &["free_energy"], 4),
+    ("movement", &["movement"], 4),
+    ("risk gap", &["gap", "risk"], 2),
+    ("neuron gap", &["gap", "rms"], 2),
+];
 
 struct Column<'a> {
     heading: String,
@@ -14,41 +25,28 @@ struct Column<'a> {
 
 /// How each curve was computed, and the curves at a few of their times.
 pub fn summary(outcome: &Outcome) -> String {
-    let (runs, times) = (outcome.runs(), outcome.times());
+    if let Some(sweep) = &Swept::of(outcome) {
+        return studies::sweep(sweep);
+    }
+    if let Some(sizing) = &outcome.read("width") {
+        return studies::width(sizing);
+    }
+    let (runs, times) = (&outcome.runs, outcome.times());
     let mut columns = vec![Column { heading: "t".into(), values: times, digits: 4 }];
     let mut add = |heading: &str, values, digits| columns.push(Column { heading: heading.into(), values, digits });
-    match outcome {
-        Outcome::Sweep(sweep) => return super::studies::sweep(sweep),
-        Outcome::Width(sizing) => return super::studies::width(sizing),
-        Outcome::Compare(comparison) => {
-            for (solver, run) in &runs {
-                add(&format!("{solver} risk"), &run.risk, 5);
-                add("error", &run.risk_error, 1);
-            }
-            add("risk gap", &comparison.gap.risk, 2);
-            add("neuron gap", &comparison.gap.rms, 2);
-        }
-        Outcome::Limit(run) | Outcome::Sgd(run) | Outcome::Flow(run) => {
-            add("risk", &run.risk, 6);
-            add("error", &run.risk_error, 1);
-            for (heading, values) in further_curves(run) {
-                add(heading, values, 4);
-            }
-        }
+    for (solver, run) in runs {
+        let (heading, digits) =
+            if runs.len() == 1 { ("risk".to_owned(), 6) } else { (format!("{} risk", solver.name()), 5) };
+        add(&heading, &run.risk, digits);
+        add("error", &run.risk_error, 1);
+    }
+    let further = if let [(_, run)] = &runs[..] { &run.measures } else { &outcome.fields };
+    for (heading, path, digits) in FURTHER {
+        further.curve(path).into_iter().for_each(|curve| add(heading, curve, digits));
     }
     columns.retain(|column| !column.values.is_empty());
-    let methods: String = runs.iter().map(|(solver, run)| format!("{solver:<6} {}\n", run.method)).collect();
+    let methods: String = runs.iter().map(|(solver, run)| format!("{:<6} {}\n", solver.name(), run.method)).collect();
     format!("{methods}\n{}", at_a_few_times(&columns, times.len()))
-}
-
-fn further_curves(run: &Run) -> impl Iterator<Item = (&str, &[f64])> {
-    let curves = [
-        ("test risk", &run.test_risk),
-        ("misclassified", &run.classification_error),
-        ("free energy", &run.free_energy),
-        ("movement", &run.movement),
-    ];
-    curves.into_iter().filter_map(|(heading, curve)| Some((heading, &curve.as_ref()?[..])))
 }
 
 fn at_a_few_times(columns: &[Column], times: usize) -> String {
@@ -60,27 +58,6 @@ fn at_a_few_times(columns: &[Column], times: usize) -> String {
         (heading.clone(), cells.collect())
     });
     lay_out(spelt.collect())
-}
-
-/// Columns of equal length, each with its heading.
-pub fn lay_out(columns: Vec<(String, Vec<String>)>) -> String {
-    let mut lines = vec![String::new(); columns.first().map_or(0, |(_, cells)| cells.len() + 2)];
-    for (heading, mut cells) in columns {
-        let width = cells.iter().chain([&heading]).map(|cell| cell.chars().count()).max().unwrap_or(0);
-        cells.splice(..0, [heading, "─".repeat(width)]);
-        lines.iter_mut().zip(cells).for_each(|(line, cell)| *line += &format!("  {cell:>width$}"));
-    }
-    lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
-}
-
-/// `value` to so many significant digits, with an exponent if it is very small or large.
-pub fn significant(value: f64, digits: usize) -> String {
-    let scientific = format!("{value:.*e}", digits - 1);
-    match scientific.split_once('e').and_then(|(_, exponent)| exponent.parse::<i32>().ok()) {
-        _ if value == 0.0 => "0".into(),
-        Some(exponent @ -3..=5) if digits > 1 => format!("{value:.*}", (digits as i32 - 1 - exponent).max(0) as usize),
-        _ => scientific,
-    }
 }
 
 /// Without the zeros at its end.

@@ -2,13 +2,14 @@
 //! follow one another, each row beginning with its run's settings and seed.
 
 use crate::Outcome;
-use crate::sweep::spell;
+use crate::sweep::{Swept, spell};
 use serde_json::Value;
 use std::io::{self, Write};
 
 pub fn write(sink: impl Write, outcome: &Outcome) -> io::Result<()> {
-    let (keys, parts): (Vec<&str>, Vec<(Vec<String>, &Outcome)>) = match outcome {
-        Outcome::Sweep(sweep) => {
+    let sweep = Swept::of(outcome);
+    let (keys, parts): (Vec<&str>, Vec<(Vec<String>, &Outcome)>) = match &sweep {
+        Some(sweep) => {
             let keys = sweep.runs.iter().take(1).flat_map(|run| run.settings.keys().map(String::as_str));
             let parts = sweep
                 .runs
@@ -16,7 +17,7 @@ pub fn write(sink: impl Write, outcome: &Outcome) -> io::Result<()> {
                 .map(|run| (run.settings.values().map(cell).chain([run.seed.to_string()]).collect(), &run.result));
             (keys.chain(["seed"]).collect(), parts.collect())
         }
-        _ => (Vec::new(), vec![(Vec::new(), outcome)]),
+        None => (Vec::new(), vec![(Vec::new(), outcome)]),
     };
     let curves: Vec<_> = parts.iter().map(|(_, outcome)| outcome.curves()).collect();
     let mut seen = std::collections::HashSet::new();

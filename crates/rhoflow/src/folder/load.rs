@@ -5,6 +5,7 @@ use super::{ENCODING, JobManifest, RESULT, SETTINGS};
 use crate::arrays::{Arrays, Flaw};
 use crate::record::check_stamp;
 use crate::{Error, Experiment, Outcome, Record};
+use rhoflow_core::outcome::Solver;
 use std::fmt::Display;
 use std::fs;
 use std::path::Path;
@@ -19,9 +20,9 @@ impl Record {
         };
         let misfit = |name: &str| damaged(&folder.join(name), "its arrays do not fit together");
         let snapshots = read(SNAPSHOTS)?.unwrap_or_default();
-        for (solver, run) in outcome.runs_mut() {
-            run.arrays.snapshots = parts::snapshots(&snapshots, solver).ok_or_else(|| misfit(SNAPSHOTS))?;
-            if solver == "limit" {
+        for (solver, run) in &mut outcome.runs {
+            run.arrays.snapshots = parts::snapshots(&snapshots, solver.name()).ok_or_else(|| misfit(SNAPSHOTS))?;
+            if *solver == Solver::Limit {
                 let density = |arrays| parts::density(arrays).ok_or_else(|| misfit(DENSITY));
                 run.arrays.density = read(DENSITY)?.map(density).transpose()?;
                 run.arrays.law = read(LAW)?.map(|arrays| parts::law(&arrays).ok_or_else(|| misfit(LAW))).transpose()?;

@@ -4,9 +4,8 @@ use super::{MANIFEST, load::damaged};
 use crate::record::{FORMAT, check_stamp};
 use crate::sealed::digest;
 use crate::sweep::{Design, Sweep};
-use crate::{Command, Error, Experiment, Job, Outcome, Record, Work, job};
+use crate::{Command, Error, Experiment, Job, Record, Work, job};
 use rhoflow_core::Monitor;
-use rhoflow_core::study::{Contrast, With};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -56,19 +55,8 @@ impl JobManifest {
 
     /// For a record that has none: that of the job which repeats it.
     pub fn of(Record { settings, outcome, encoding, .. }: &Record) -> Result<Self, Error> {
-        let command = match outcome {
-            Outcome::Limit(_) => Command::Limit,
-            Outcome::Sgd(_) => Command::Sgd,
-            Outcome::Flow(_) => Command::Flow,
-            Outcome::Compare(both) => {
-                let with = if both.flow.is_some() { With::Flow } else { With::Sgd };
-                Command::Compare(Contrast { with, terms: both.terms.is_some() })
-            }
-            Outcome::Width(sizing) => Command::Width(sizing.goal),
-            Outcome::Sweep(_) => {
-                return Err(Error::input(format!("the sweep has lost its {MANIFEST}"), "copy its folder"));
-            }
-        };
+        let lost = || Error::input(format!("the {} has lost its {MANIFEST}", outcome.command), "copy its folder");
+        let command = Command::of(outcome).ok_or_else(lost)?;
         Ok(Self::new(settings, command, None, job::inputs(settings, encoding.as_ref())))
     }
 

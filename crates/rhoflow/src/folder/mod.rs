@@ -15,6 +15,7 @@ pub(crate) use claim::make_numbered;
 pub(crate) use load::damaged;
 pub use manifest::JobManifest;
 
+use crate::sweep::Swept;
 use crate::{Error, Outcome, Record, Work};
 use claim::Claim;
 use rhoflow_core::Monitor;
@@ -71,7 +72,7 @@ impl Folder {
             Err(error @ Error::Input(_)) => return Err(error),
             claimed => claimed,
         };
-        if path.join(RESULT).exists() && load::outcome(path)?.status() != Status::Interrupted {
+        if path.join(RESULT).exists() && load::outcome(path)?.status != Status::Interrupted {
             let record = Record::load(path)?;
             if let Ok((Claim { lease, .. }, _)) = &claimed {
                 // What follows `result.json` in saving is done again. The result is whole without it.
@@ -113,9 +114,9 @@ impl Folder {
 
     /// Writes the record, unless it was interrupted and the folder holds more of the same job. Says whether it did.
     pub fn save(&self, record: &Record) -> Result<bool, Error> {
-        let is_partial = record.outcome.status() == Status::Interrupted;
+        let is_partial = record.outcome.status == Status::Interrupted;
         let further =
-            |earlier: Outcome| earlier.status() != Status::Interrupted || earlier.extent() > record.outcome.extent();
+            |earlier: Outcome| earlier.status != Status::Interrupted || extent(&earlier) > extent(&record.outcome);
         self.write(|Claim { lease, .. }| {
             if is_partial && load::outcome(&lease.directory.path()).is_ok_and(further) {
                 return Ok(false);
@@ -164,4 +165,9 @@ impl Folder {
         let nearest = self.origin.ancestors().skip(1).find(|parent| parent.is_dir());
         nearest.and_then(|parent| under(parent).ok()).map_or_else(|| under(&std::env::temp_dir()), Ok)
     }
+}
+
+/// How far the work got: in times, or in a sweep's runs.
+fn extent(outcome: &Outcome) -> usize {
+    outcome.times().len() + Swept::runs_in(outcome).len()
 }

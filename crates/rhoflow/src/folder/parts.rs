@@ -4,7 +4,7 @@ use crate::Outcome;
 use crate::arrays::{self, Arrays, View};
 use ndarray::{Array2, ArrayD, ArrayView1, aview0};
 use rhoflow_core::model::Cloud;
-use rhoflow_core::outcome::{Density, Run, Snapshot};
+use rhoflow_core::outcome::{Density, Run, Snapshot, Solver};
 
 pub const SNAPSHOTS: &str = "snapshots.npz";
 pub const WEIGHTS: &str = "weights.npz";
@@ -14,14 +14,15 @@ pub const LAW: &str = "law.npz";
 
 /// Each array file of the outcome, with its contents.
 pub fn files(outcome: &Outcome) -> Vec<(&'static str, Vec<View<'_>>)> {
-    let runs = outcome.runs();
-    let mut files = vec![(SNAPSHOTS, runs.iter().flat_map(|&(solver, run)| snapshot_views(solver, run)).collect())];
+    let runs = &outcome.runs;
+    let mut files =
+        vec![(SNAPSHOTS, runs.iter().flat_map(|(solver, run)| snapshot_views(solver.name(), run)).collect())];
     for (solver, run) in runs {
         if let Some(network) = &run.arrays.weights {
             files.extend(ALL_WEIGHTS.map(|name| (name, arrays::weights(network))));
         }
         files.extend(run.arrays.density.iter().map(|density| (DENSITY, arrays::density(density))));
-        if let Some(Cloud { theta, mass }) = run.arrays.law.as_ref().filter(|_| solver == "limit") {
+        if let Some(Cloud { theta, mass }) = run.arrays.law.as_ref().filter(|_| *solver == Solver::Limit) {
             let views = [("theta", theta.view().into_dyn()), ("mass", ArrayView1::from(mass).into_dyn())];
             files.push((LAW, views.map(|(name, view)| (name.to_owned(), view)).into()));
         }

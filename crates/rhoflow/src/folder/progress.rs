@@ -5,7 +5,7 @@ use super::{CHECKPOINT, Folder, store};
 use crate::sealed::{seal, unseal};
 use crate::{Error, Job, Record};
 use rhoflow_core::Monitor;
-use rhoflow_core::study::Checkpoint;
+use rhoflow_core::study::{Checkpoint, Checkpointer};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::io::ErrorKind;
@@ -54,7 +54,7 @@ impl Folder {
     pub(crate) fn with_checkpoints(&self, job: &Job, monitor: &dyn Monitor) -> Result<Record, Error> {
         let restored: Option<Checkpoint> = self.kept(CHECKPOINT)?;
         restored.iter().for_each(|saved| monitor.announce(&format!("going on from step {}", saved.steps())));
-        let cost = Duration::from_secs_f64(BYTE * job.command().checkpoint_bytes(job.problem()));
+        let cost = Duration::from_secs_f64(BYTE * job.command().footprint(job.problem()).checkpoint);
         let pace = Pace { wait: WAITS[0], due: Instant::now() + WAITS[0].max(THRIFT * cost), asked: None };
         let (restored, pace, failure) = (Mutex::new(restored), Mutex::new(pace), OnceLock::new());
         let keeper = Keeper { folder: self, monitor, restored, pace, failure };
@@ -91,10 +91,12 @@ impl Monitor for Keeper<'_> {
         self.failure.get().is_some() || self.monitor.cancelled()
     }
 
-    fn wants_portraits(&self) -> bool {
-        self.monitor.wants_portraits()
+    fn wants_tracers(&self) -> bool {
+        self.monitor.wants_tracers()
     }
+}
 
+impl Checkpointer for Keeper<'_> {
     fn wants_checkpoint(&self) -> bool {
         let mut pace = self.pace.lock().expect("no holder panics");
         pace.asked = Some(Instant::now()).filter(|&now| now >= pace.due);

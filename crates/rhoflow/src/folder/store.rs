@@ -26,7 +26,7 @@ impl Record {
             .filter(|stale| files.iter().all(|(name, _)| name != stale));
         stale.for_each(|name| drop(folder.remove(name)));
         write(folder, "curves.csv", |file| curves::write(file, &self.outcome))?;
-        write_bytes(folder, RESULT, self.outcome.to_json())?;
+        write_bytes(folder, RESULT, self.to_json())?;
         self.store_report(folder)
     }
 

@@ -23,7 +23,7 @@
 //!     }
 //! }
 //! let record = sweep.record();
-//! # assert_eq!(record.outcome.status(), rhoflow_core::outcome::Status::Ok);
+//! # assert_eq!(record.outcome.status, rhoflow_core::outcome::Status::Ok);
 //! # Ok::<(), rhoflow::Error>(())
 //! ```
 
@@ -42,6 +42,7 @@ use crate::folder::TASKS;
 use crate::{Command, Error, Experiment, Folder, Outcome, Record};
 use plan::Plan;
 use rhoflow_core::Monitor;
+use rhoflow_core::outcome::Solver;
 use std::collections::HashMap;
 use std::time::Instant;
 use task::{Product, Purpose};
@@ -102,7 +103,7 @@ impl Sweep {
         self.plan.share_limits(&self.steps, monitor)?;
         let firsts = (0..self.plan.points.len()).filter(|&index| self.plan.limit_of[index] == index);
         let limits: Vec<_> = firsts.filter(|index| !self.limits.contains_key(index)).map(Purpose::Limit).collect();
-        if matches!(self.plan.command, Command::Compare(_)) && !limits.is_empty() {
+        if matches!(self.plan.command.solvers()[..], [Solver::Limit, _, ..]) && !limits.is_empty() {
             return Ok(limits);
         }
         let runs = self.plan.distinct_runs().filter(|run| !self.runs.contains_key(run));
@@ -142,7 +143,7 @@ impl Sweep {
     pub fn record(self) -> Record {
         let mut swept = reduce::reduce(&self.plan, self.runs);
         swept.seconds = self.started.elapsed().as_secs_f64();
-        let (name, outcome) = (self.plan.base.name().to_owned(), Outcome::Sweep(swept.into()));
+        let (name, outcome) = (self.plan.base.name().to_owned(), swept.outcome());
         Record { name, settings: self.plan.filled, outcome, encoding: None }
     }
 }

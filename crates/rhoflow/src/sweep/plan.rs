@@ -2,11 +2,12 @@
 
 use super::design::{Design, Settings, number, tied};
 use super::task::{BlobKey, Blobs, Purpose, Task};
-use crate::footprint::BYTES_PER_TIME;
 use crate::sealed::digest;
 use crate::{Command, Error, Experiment, Job, memory};
 use rhoflow_core::Monitor;
 use rhoflow_core::model::Batch;
+use rhoflow_core::outcome::Solver;
+use rhoflow_core::study::BYTES_PER_TIME;
 use std::collections::HashMap;
 use toml::{Table, Value};
 
@@ -62,8 +63,11 @@ impl Plan {
         design: Design,
         monitor: &dyn Monitor,
     ) -> Result<Self, Error> {
-        if let Command::Width(_) = command {
-            return Err(Error::input("a sweep cannot run `width`", "choose `compare`, `limit`, `sgd` or `flow`"));
+        if !command.can_be_swept() {
+            return Err(Error::input(
+                format!("a sweep cannot run `{}`", command.name()),
+                "choose `compare`, `limit`, `sgd` or `flow`",
+            ));
         }
         let combinations = design.combinations()?;
         // A file that cannot be read is a fault only if some point needs it.
@@ -180,10 +184,10 @@ impl Plan {
 
     /// The run that stands for a point and a seed's place: itself, but for a limit that another has too.
     pub(super) fn run_of(&self, point: usize, seed: u64) -> (usize, u64) {
-        match (self.command, self.limit_of.get(point)) {
-            (Command::Limit, Some(&first)) => (first, 0),
-            _ => (point, seed),
-        }
+        self.limit_of
+            .get(point)
+            .filter(|_| self.command.solvers() == [Solver::Limit])
+            .map_or((point, seed), |&first| (first, 0))
     }
 
     /// Seed by seed, so that a sweep that is stopped has seen every point.

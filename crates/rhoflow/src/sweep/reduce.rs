@@ -3,8 +3,9 @@
 use super::design::number;
 use super::plan::Plan;
 use crate::Outcome;
-use rhoflow_core::outcome::{Curve, Status};
-use rhoflow_core::study::{PowerLaw, Series, power_law};
+use rhoflow_core::outcome::{Curve, Field, Solver, Status};
+use rhoflow_core::stats::{PowerLaw, Series, power_law};
+use rhoflow_core::{Note, NoteKind};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -23,7 +24,7 @@ pub struct Swept {
     /// Combination by combination, and within each seed by seed.
     pub runs: Vec<SweepRun>,
     pub fits: Vec<Fit>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     pub seconds: f64,
 }
 
@@ -50,6 +51,25 @@ pub struct Fit {
 }
 
 impl Swept {
+    const COMMAND: &str = "sweep";
+
+    pub fn of(outcome: &Outcome) -> Option<Self> {
+        outcome.read(Self::COMMAND)
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        Outcome::of(Self::COMMAND, self)
+    }
+
+    /// The runs of a sweep's outcome, unread.
+    pub(crate) fn runs_in(outcome: &Outcome) -> &[Value] {
+        if let Some(Field::Fact(Value::Array(runs))) = outcome.fields.get(&["runs"]) { runs } else { &[] }
+    }
+
+    pub(crate) fn run_in(outcome: &Outcome, index: usize) -> Option<SweepRun> {
+        SweepRun::deserialize(Self::runs_in(outcome).get(index)?).ok()
+    }
+
     /// The runs of each combination.
     pub fn points(&self) -> impl Iterator<Item = &[SweepRun]> {
         self.runs.chunk_by(|x, y| x.settings == y.settings)
@@ -61,8 +81,8 @@ pub fn reduce(plan: &Plan, finished: HashMap<(usize, u64), Outcome>) -> Swept {
     let runs_of = |(index, point): (usize, &super::plan::Point)| {
         let run = |seed| {
             let result = finished.get(&plan.run_of(index, seed))?.clone();
-            let has_all_times = result.runs().iter().all(|(_, run)| run.t.len() == point.times);
-            let whole = has_all_times && result.status() != Status::Diverged;
+            let has_all_times = result.runs.iter().all(|(_, run)| run.t.len() == point.times);
+            let whole = has_all_times && result.status != Status::Diverged;
             Some(SweepRun { settings: to_json(&point.settings), seed: point.first_seed + seed, whole, result })
         };
         (0..seeds).filter_map(run).collect()
@@ -73,7 +93,7 @@ pub fn reduce(plan: &Plan, finished: HashMap<(usize, u64), Outcome>) -> Swept {
     let fits: Vec<Fit> = (0..plan.design.vary.len()).flat_map(|varied| fits_in(plan, varied, &measured)).collect();
     let runs: Vec<SweepRun> = points.into_iter().flatten().collect();
     let missing = plan.points.len() * seeds as usize - runs.len();
-    let worst = runs.iter().map(|run| run.result.status()).max().unwrap_or_default();
+    let worst = runs.iter().map(|run| run.result.status).max().unwrap_or_default();
     let (status, notes) = (if missing > 0 { Status::Interrupted } else { worst }, notes(plan, &runs, missing, &fits));
     Swept { status, run: plan.command.name().to_owned(), seeds, at, runs, fits, notes, seconds: 0.0 }
 }
@@ -100,7 +120,7 @@ fn measure(runs: &[SweepRun], at: Option<f64>) -> Vec<(String, Vec<Curve>)> {
 
 /// Error estimates and coefficients are not.
 fn is_fitted(path: &str) -> bool {
-    let name = ["limit.", "sgd.", "flow."].iter().find_map(|solver| path.strip_prefix(solver)).unwrap_or(path);
+    let name = path.split_once('.').filter(|(first, _)| Solver::named(first).is_some()).map_or(path, |(_, name)| name);
     let starts = ["risk_error", "test_risk_error", "gap_error.", "terms_error.", "coefficients."];
     !starts.iter().any(|start| name.starts_with(start))
 }
@@ -147,11 +167,11 @@ fn theory(plan: &Plan, key: &str, quantity: &str, is_full_batch: bool) -> Option
     }
 }
 
-fn notes(plan: &Plan, runs: &[SweepRun], missing: usize, fits: &[Fit]) -> Vec<String> {
+fn notes(plan: &Plan, runs: &[SweepRun], missing: usize, fits: &[Fit]) -> Vec<Note> {
     let mut notes = Vec::from_iter((missing > 0).then(|| format!("{missing} runs are not finished.")));
     let mut troubled = BTreeMap::<Status, Vec<&SweepRun>>::new();
-    for run in runs.iter().filter(|run| run.result.status() != Status::Ok) {
-        troubled.entry(run.result.status()).or_default().push(run);
+    for run in runs.iter().filter(|run| run.result.status != Status::Ok) {
+        troubled.entry(run.result.status).or_default().push(run);
     }
     for (status, some) in troubled {
         let (status, first) = (format!("{status:?}").to_lowercase(), some[0]);
@@ -166,15 +186,15 @@ fn notes(plan: &Plan, runs: &[SweepRun], missing: usize, fits: &[Fit]) -> Vec<St
     if missing > 0 || runs.iter().any(|run| !run.whole) {
         notes.push("The fits leave out each combination that has a run which did not reach its end.".to_owned());
     }
-    if plan.design.seeds == 1 && plan.command.name() != "limit" && !fits.is_empty() {
+    if plan.design.seeds == 1 && plan.command.solvers() != [Solver::Limit] && !fits.is_empty() {
         notes.push("With one seed, an interval shows only how the points scatter. Raise `--seeds`.".to_owned());
     }
     let mut seen = HashSet::new();
-    let own = runs.iter().flat_map(|run| run.result.notes());
+    let own = runs.iter().flat_map(|run| run.result.all_notes());
     // Notes that differ only in their numbers say the same.
-    let distinct = own.filter(|note| seen.insert(note.replace(|letter: char| !letter.is_alphabetic(), "")));
+    let distinct = own.filter(|note| seen.insert(note.text.replace(|letter: char| !letter.is_alphabetic(), "")));
     notes.extend(distinct.take(MOST_NOTES).map(|note| format!("From a run: {note}")));
-    notes
+    notes.into_iter().map(|text| NoteKind::Remark.note(text)).collect()
 }
 
 /// JSON has no infinity, so there it is `"inf"`.

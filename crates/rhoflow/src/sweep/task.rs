@@ -5,7 +5,7 @@ use crate::sealed::{digest, seal, unseal};
 use crate::{Command, Error, Experiment, Job, Outcome};
 use rhoflow_core::Monitor;
 use rhoflow_core::model::Problem;
-use rhoflow_core::study::{self, LimitSolution};
+use rhoflow_core::study::{self, Checkpointer, LimitSolution};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
@@ -134,7 +134,7 @@ impl Task {
             }
             Purpose::Run(..) => {
                 let mut outcome = job.run_using(self.limit.map(|key| blobs.limit(key)).transpose()?, muted)?.outcome;
-                outcome.runs_mut().into_iter().for_each(|(_, run)| run.arrays = Default::default());
+                outcome.runs.iter_mut().for_each(|(_, run)| run.arrays = Default::default());
                 Product::Run(outcome.into())
             }
         };
@@ -155,12 +155,14 @@ impl Answer {
 /// A monitor that shows nothing, and stops when the function says so.
 pub(super) struct Muted<'a>(pub &'a (dyn Fn() -> bool + Sync));
 
+impl Checkpointer for Muted<'_> {}
+
 impl Monitor for Muted<'_> {
     fn cancelled(&self) -> bool {
         self.0()
     }
 
-    fn wants_portraits(&self) -> bool {
+    fn wants_tracers(&self) -> bool {
         false
     }
 }

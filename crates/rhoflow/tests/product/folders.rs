@@ -2,10 +2,10 @@
 
 use crate::test_dir::{TestDir, npy, numbers, two_neurons, untimed};
 use ndarray::ArrayD;
-use rhoflow::{Command, Experiment, Folder, Job, Outcome, Record};
+use rhoflow::{Command, Experiment, Folder, Job, Record};
 use rhoflow_core::Unwatched;
-use rhoflow_core::outcome::{Density, Observable};
-use rhoflow_core::study::{Contrast, With};
+use rhoflow_core::outcome::{Density, Field, Solver};
+use rhoflow_core::study::CompareOptions;
 use std::fs;
 
 #[test]
@@ -134,18 +134,18 @@ fn the_table_of_curves_holds_the_numbers_of_the_result() {
 #[test]
 fn a_record_is_read_back_whole_and_users_names_stay_text() {
     let dir = TestDir::new();
-    let command = Command::Compare(Contrast { with: With::Sgd, terms: false });
+    let command = Command::Compare(CompareOptions { with: Solver::Sgd, terms: false });
     let job = Job::new(&Experiment::load(&dir.path("small.toml")).unwrap(), command, &Unwatched).unwrap();
     let mut record = job.run(&Unwatched).unwrap();
-    let Outcome::Compare(comparison) = &mut record.outcome else { panic!() };
-    let (name, mean) = ("=1+1,\"x\"\n;@y", comparison.limit.risk.clone());
-    comparison.limit.observables.insert(name.into(), Observable { mean, weak_residual: None });
+    let limit = &mut record.outcome.runs[0].1;
+    let (name, mean) = ("=1+1,\"x\"\n;@y", limit.risk.clone());
+    *limit.measures.entry(&["observables", name, "mean"]) = Field::Curve(mean);
     let edges = vec![("s1".into(), vec![-1.0, 0.0, 1.0]), ("r".into(), vec![0.0, 2.0])];
-    comparison.limit.arrays.density = Some(Density { edges, mass: ArrayD::from_elem(vec![6, 2, 1], 0.5) });
+    limit.arrays.density = Some(Density { edges, mass: ArrayD::from_elem(vec![6, 2, 1], 0.5) });
     Folder::claim(&dir.path("run"), &job).unwrap().save(&record).unwrap();
 
     let loaded = Record::load(&dir.path("run")).unwrap();
-    assert_eq!((loaded.outcome.runs(), loaded.settings.table()), (record.outcome.runs(), record.settings.table()));
+    assert_eq!((loaded.outcome.runs, loaded.settings.table()), (record.outcome.runs, record.settings.table()));
     let mut table = csv::Reader::from_path(dir.path("run/curves.csv")).unwrap();
     assert!(table.headers().unwrap().iter().any(|heading| heading == format!("limit.observables.{name}.mean")));
 }

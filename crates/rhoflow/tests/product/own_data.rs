@@ -162,8 +162,9 @@ fn arrays_and_gathered_tables_give_the_result_of_the_files() {
     let mut files = Experiment::load(&dir.path("own.toml")).unwrap();
     files.set("data.test=test.csv").unwrap();
     let run = |experiment: &Experiment| job(experiment).run(&Unwatched).unwrap();
-    let curves =
-        |record: &Record| record.outcome.runs().pop().map(|(_, run)| (run.risk.clone(), run.test_risk.clone()));
+    let curves = |record: &Record| {
+        record.outcome.runs.last().map(|(_, run)| (run.risk.clone(), run.measures.curve(&["test_risk"]).cloned()))
+    };
     let (expected, sent) = (run(&files), serde_json::to_string(&files.gathered().unwrap()).unwrap());
     let (digest, from_file) = (
         job(&files).data_digest().unwrap().to_owned(),
@@ -229,7 +230,7 @@ fn the_example_beats_least_squares_on_held_out_rows() {
     let linear = basis.pop().unwrap().slice(ndarray::s![count..]).pow2().mean().unwrap();
     for _ in ["as bundled", "with the default network"] {
         let record = job(&experiment).run(&Unwatched).unwrap();
-        let risk = *record.outcome.runs()[0].1.test_risk.as_ref().unwrap().last().unwrap();
+        let risk = *record.outcome.runs[0].1.measures.curve(&["test_risk"]).unwrap().last().unwrap();
         println!("network {risk}, least squares {linear}");
         assert!(risk < 0.7 * linear);
         experiment.remove("network").unwrap();

@@ -44,10 +44,11 @@ fn is_within(old: &serde_json::Value, new: &serde_json::Value) -> bool {
 fn each_opens_whole_and_is_drawn_again() {
     let dir = stored();
     for name in FINISHED.into_iter().chain(STOPPED) {
-        let Record { outcome, .. } = Record::load(&dir.path(name)).unwrap();
-        assert!(is_within(&untimed(&dir.read(&format!("{name}/result.json"))), &untimed(&outcome.to_json())), "{name}");
-        for (solver, run) in outcome.runs() {
-            let has_end = if solver == "limit" { run.arrays.law.is_some() } else { run.arrays.weights.is_some() };
+        let record = Record::load(&dir.path(name)).unwrap();
+        assert!(is_within(&untimed(&dir.read(&format!("{name}/result.json"))), &untimed(&record.to_json())), "{name}");
+        for (solver, run) in record.outcome.runs {
+            let has_end =
+                if solver.name() == "limit" { run.arrays.law.is_some() } else { run.arrays.weights.is_some() };
             assert!(has_end && !run.arrays.snapshots.is_empty(), "{name}");
             assert_eq!(run.arrays.density.is_some(), name == "grid");
         }

@@ -28,8 +28,8 @@ fn the_defaults_are_those_of_the_reference() {
     let Init::Laws(laws) = &problem.init else { panic!() };
     assert_eq!((laws.width, &laws.a, &laws.b), (1000, &ScalarLaw::Uniform(-1.0, 1.0), &None));
     assert_eq!((laws.w, laws.paired, problem.alpha), (WeightLaw::Normal(1.0), false, 1.0));
-    assert_eq!(problem.dynamics.rates, Rates { a: 1.0, b: 0.0, w: 1.0 });
-    assert!(problem.dynamics.temperature.is_none() && problem.activation.is_ramps());
+    assert_eq!(problem.optimizer.rates, Rates { a: 1.0, b: 0.0, w: 1.0 });
+    assert!(problem.optimizer.temperature.is_none() && problem.activation.is_ramps());
     assert_eq!((problem.times.len(), problem.times[1], problem.times[100]), (101, 0.02, 2.0));
     assert_eq!((problem.sgd.step, problem.sgd.batch, problem.solver.tolerance), (None, Batch::Size(1), None));
 }
@@ -51,9 +51,12 @@ fn stated_values_reach_the_problem() {
     ]);
     assert_eq!((problem.data.dim(), problem.limit.dim), (Dim::Finite(1_000_000_000), Some(Dim::Infinite)));
     assert!(matches!(problem.init, Init::Laws(InitLaws { w: WeightLaw::Sphere(2.0), b: Some(_), .. })));
-    assert_eq!((problem.dynamics.rates.b, problem.sgd.batch, problem.solver.method), (0.5, Batch::Full, Method::Grid));
-    assert!((problem.dynamics.clock.elapsed(0.5) - 0.25).abs() < 1e-12);
-    assert_eq!(problem.dynamics.temperature.unwrap().at(1.0), 0.05);
+    assert_eq!(
+        (problem.optimizer.rates.b, problem.sgd.batch, problem.solver.method),
+        (0.5, Batch::Full, MethodChoice::Grid)
+    );
+    assert!((problem.optimizer.clock.elapsed(0.5) - 0.25).abs() < 1e-12);
+    assert_eq!(problem.optimizer.temperature.unwrap().at(1.0), 0.05);
     assert_eq!(problem.observables[0].1.at(&[2.0, 0.0, 3.0, 1.0]), 7.0);
 }
 
@@ -83,7 +86,7 @@ fn blocks_become_whole_numbers_of_coordinates() {
     };
     assert_eq!(blocks("320", "[60, 260]").space().blocks, [59.0, 260.0]);
     assert_eq!(blocks("10", "[0.25, 0.25, 0.5]").space().blocks, [2.0, 2.0, 5.0]);
-    assert_eq!(blocks("inf", "[0.25, 0.75]").shares(), [0.25, 0.75]);
+    assert_eq!(blocks("inf", "[0.25, 0.75]").law.shares(), [0.25, 0.75]);
 }
 
 #[test]

@@ -4,7 +4,8 @@ use crate::test_dir::{TestDir, numbers, untimed};
 use rhoflow::sweep::{Answer, Blobs, Design, Sweep, Task};
 use rhoflow::{Command, Experiment};
 use rhoflow_core::Unwatched;
-use rhoflow_core::study::Contrast;
+use rhoflow_core::outcome::Solver;
+use rhoflow_core::study::CompareOptions;
 use serde_json::{Value, json};
 
 /// σ(u) = u², a = 1 frozen and y = z₁², whose potential is cheap.
@@ -106,7 +107,13 @@ fn a_worker_needs_no_disk_and_gets_each_data_set_and_limit_once() {
     let mut design = Design { seeds: 2, ..Design::default() };
     ["network.width=4,8", "network.scale=1,2"].iter().for_each(|text| design.vary(text).unwrap());
     let experiment = Experiment::load(&dir.path("file.toml")).unwrap();
-    let mut sweep = Sweep::new(&experiment, Command::Compare(Contrast::default()), design, &Unwatched).unwrap();
+    let mut sweep = Sweep::new(
+        &experiment,
+        Command::Compare(CompareOptions { with: Solver::Sgd, terms: false }),
+        design,
+        &Unwatched,
+    )
+    .unwrap();
     drop(dir);
     let (mut worker, mut sent, mut phases) = (Blobs::default(), 0, Vec::new());
     while let tasks @ [_, ..] = &sweep.ready(None, &Unwatched).unwrap()[..] {
@@ -121,7 +128,7 @@ fn a_worker_needs_no_disk_and_gets_each_data_set_and_limit_once() {
         }
     }
     assert_eq!((phases, sent), (vec![2, 2, 8], 3));
-    assert_eq!(untimed(&sweep.record().outcome.to_json()), local);
+    assert_eq!(untimed(&sweep.record().to_json()), local);
 }
 
 #[test]

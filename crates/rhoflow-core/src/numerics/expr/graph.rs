@@ -1,8 +1,14 @@
 //! Builds expressions with shared parts, simplifying and differentiating as it goes.
 
-use super::Expr;
 use crate::numerics::{elementary, real::Real};
 use std::collections::HashMap;
+
+/// A function of numbered variables. Each node refers to earlier ones, and the last is the result.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expr {
+    pub(super) nodes: Vec<Node>,
+    pub(super) arity: usize,
+}
 
 pub type Id = usize;
 

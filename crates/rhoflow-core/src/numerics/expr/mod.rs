@@ -1,5 +1,6 @@
 //! Mathematical expressions: parsed, simplified, differentiated exactly, and evaluated over arrays.
 
+mod algebra;
 mod breaks;
 mod degree;
 mod graph;
@@ -15,89 +16,4 @@ pub use parse::{MAX_DEPTH, MAX_LENGTH, ParseError};
 pub use symmetry::{Erf, Parts};
 pub use tape::{Evaluator, Tape};
 
-use graph::{Binary, Graph, Node};
-
-/// A function of numbered variables. Each node refers to earlier ones, and the last is the result.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Expr {
-    nodes: Vec<Node>,
-    arity: usize,
-}
-
-impl Expr {
-    /// Reads `text`, in which `variables[i]` is variable i.
-    pub fn parse(text: &str, variables: &[impl AsRef<str>]) -> Result<Self, ParseError> {
-        parse::parse(text, &variables.iter().map(AsRef::as_ref).collect::<Vec<_>>())
-    }
-
-    /// Reads a function of one variable, which may be given by its bare name: `tanh` is `tanh(u)`.
-    pub fn parse_function(text: &str, variable: &str) -> Result<Self, ParseError> {
-        match text.trim() {
-            name if parse::takes_one_argument(name) => Self::parse(&format!("{name}({variable})"), &[variable]),
-            _ => Self::parse(text, &[variable]),
-        }
-    }
-
-    pub fn constant(value: f64) -> Self {
-        Self { nodes: vec![Node::Constant(value.to_bits())], arity: 0 }
-    }
-
-    /// One more than the highest variable that the text named.
-    pub fn arity(&self) -> usize {
-        self.arity
-    }
-
-    pub fn as_constant(&self) -> Option<f64> {
-        self.nodes.last()?.constant()
-    }
-
-    pub fn uses(&self, variable: usize) -> bool {
-        self.nodes.contains(&Node::Variable(variable))
-    }
-
-    /// The derivative in one variable. At a kink it is that of the constant side, so relu′(0) = 0.
-    pub fn derivative(&self, variable: usize) -> Self {
-        let mut graph = Graph::default();
-        let root = graph.import(self);
-        let slope = graph.derivative(root, variable);
-        graph.extract(slope, self.arity)
-    }
-
-    pub fn times(&self, other: &Self) -> Self {
-        let mut graph = Graph::default();
-        let (first, second) = (graph.import(self), graph.import(other));
-        let product = graph.binary(Binary::Mul, first, second);
-        graph.extract(product, self.arity.max(other.arity))
-    }
-
-    /// The function of t that it is on the line `start` + t·`direction`.
-    pub fn along(&self, start: &[f64], direction: &[f64]) -> Self {
-        let mut graph = Graph::default();
-        let root = graph.import_with(self, |graph, node| match node {
-            Node::Variable(index) => {
-                let t = graph.insert(Node::Variable(0));
-                let moved = graph.scaled(direction[index], t);
-                graph.with_number(Binary::Add, moved, start[index])
-            }
-            Node::Unary(op, x) => graph.unary(op, x),
-            Node::Binary(op, x, y) => graph.binary(op, x, y),
-            Node::Constant(_) | Node::IfPositive(..) => graph.insert(node),
-        });
-        graph.extract(root, 1)
-    }
-
-    /// The value at one point. For many points, use a [`Tape`].
-    pub fn at(&self, point: &[f64]) -> f64 {
-        let mut values: Vec<f64> = Vec::with_capacity(self.nodes.len());
-        for node in &self.nodes {
-            values.push(match *node {
-                Node::Constant(bits) => f64::from_bits(bits),
-                Node::Variable(index) => point[index],
-                Node::Unary(op, x) => op.apply(values[x]),
-                Node::Binary(op, x, y) => op.apply(values[x], values[y]),
-                Node::IfPositive(test, x, y) => values[if values[test] > 0.0 { x } else { y }],
-            });
-        }
-        values[values.len() - 1]
-    }
-}
+pub use graph::Expr;

@@ -324,3 +324,18 @@ fn ramp(graph: &mut Graph, arguments: &[Id]) -> Option<Id> {
     }
     Some(sum)
 }
+
+impl Expr {
+    /// Reads `text`, in which `variables[i]` is variable i.
+    pub fn parse(text: &str, variables: &[impl AsRef<str>]) -> Result<Self, ParseError> {
+        parse(text, &variables.iter().map(AsRef::as_ref).collect::<Vec<_>>())
+    }
+
+    /// Reads a function of one variable, which may be given by its bare name: `tanh` is `tanh(u)`.
+    pub fn parse_function(text: &str, variable: &str) -> Result<Self, ParseError> {
+        match text.trim() {
+            name if takes_one_argument(name) => Self::parse(&format!("{name}({variable})"), &[variable]),
+            _ => Self::parse(text, &[variable]),
+        }
+    }
+}

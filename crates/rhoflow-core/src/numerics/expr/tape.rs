@@ -23,6 +23,12 @@ pub struct Tape {
 }
 
 impl Tape {
+    /// Each output at each column of `points`.
+    pub fn over_columns(&self, points: &ndarray::Array2<f64>) -> Vec<Vec<f64>> {
+        let points = points.as_standard_layout();
+        self.columns(points.ncols(), &points.rows().into_iter().filter_map(|row| row.to_slice()).collect::<Vec<_>>())
+    }
+
     pub fn new(variables: usize, outputs: &[&Expr]) -> Self {
         let mut graph = Graph::default();
         for index in 0..variables {

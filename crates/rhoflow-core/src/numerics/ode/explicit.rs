@@ -1,6 +1,6 @@
 //! Tsitouras' pair of orders 5 and 4, with its interpolant of order 4.
 
-use super::{Attempt, Counted, State, System, combine};
+use super::system::{Attempt, Counted, State, System, combine};
 use ndarray::Zip;
 
 pub const ORDER: f64 = 5.0;

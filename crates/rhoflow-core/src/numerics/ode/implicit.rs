@@ -3,7 +3,7 @@
 //! J is a block for each particle, from the field held still, plus their interaction, which has low rank. With the blocks
 //! as a preconditioner, a Krylov method needs about as many products as that rank, and all stages share them.
 
-use super::{Attempt, Counted, Norm, State, System, combine};
+use super::system::{Attempt, Counted, Norm, State, System, combine};
 use nalgebra::{DMatrix, DVector};
 
 pub const ORDER: f64 = 4.0;
@@ -39,7 +39,7 @@ const LARGEST_BLOCK: usize = 12;
 pub fn step(system: &mut Counted<impl System>, y: &State, slope: &State, h: f64, norm: &Norm) -> Option<Attempt> {
     let shift = 1.0 / (GAMMA * h);
     let blocks = if y.nrows() <= LARGEST_BLOCK { inverse_blocks(system, y, slope, shift)? } else { Vec::new() };
-    let mut solver = Solver { y, shift, blocks, norm, directions: Vec::new() };
+    let mut solver = Krylov { y, shift, blocks, norm, directions: Vec::new() };
     let (mut stages, mut end, mut end_slope) = (Vec::new(), y.clone(), slope.clone());
     for (a, c) in A.iter().zip(C) {
         stages.push(solver.solve(system, combine(end_slope, 1.0 / h, c, &stages))?);
@@ -72,7 +72,7 @@ fn inverse_blocks(
 }
 
 /// The generalised conjugate residual method for (shift − J)·x = b.
-struct Solver<'a> {
+struct Krylov<'a> {
     y: &'a State,
     shift: f64,
     blocks: Vec<DMatrix<f64>>,
@@ -81,7 +81,7 @@ struct Solver<'a> {
     directions: Vec<(State, State)>,
 }
 
-impl Solver<'_> {
+impl Krylov<'_> {
     fn precondition(&self, mut x: State) -> State {
         if self.blocks.is_empty() {
             return x / self.shift;

@@ -1,3 +1,5 @@
+use super::integrator::norm;
+use super::system::{Attempt, Counted};
 use super::*;
 use ndarray::array;
 

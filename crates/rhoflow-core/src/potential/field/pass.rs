@@ -1,6 +1,6 @@
 //! The forward and the backward pass of neurons over a few inputs, in either precision. SGD shares them.
 
-use crate::model::{A, B, W};
+use crate::model::SCALAR;
 use crate::numerics::lanes::{LANES, Lanes, keep_lanes};
 use crate::numerics::parallel::tiles;
 use crate::numerics::product::{add_product, transposed};
@@ -63,9 +63,9 @@ impl<T: Real> Rows<'_, T> {
     /// Sets `activity.value` to b + w·x.
     #[inline(always)]
     pub fn project(self, tile: &[Lanes<T>], activity: &mut Activity<T>) {
-        Lanes::refill(&mut activity.value, self.count, tile[B]);
+        Lanes::refill(&mut activity.value, self.count, tile[SCALAR.b]);
         activity.slope.resize(self.count, Lanes::zero());
-        add_product(self.x, self.dim, &tile[W..W + self.dim], &mut activity.value);
+        add_product(self.x, self.dim, &tile[SCALAR.w..SCALAR.w + self.dim], &mut activity.value);
     }
 
     /// Adds weight·σ to the sums of f at each input, for a weight in each lane.
@@ -90,20 +90,20 @@ impl<T: Real> Rows<'_, T> {
         transposed(self.x, self.count, self.dim)
     }
 
-    /// Adds Σ pull·(σ, ∇σ) to one tile's `force`: all but its first row still lack the factor a.
+    /// Adds Σ residual·(σ, ∇σ) to one tile's `force`: all but its first row still lack the factor a.
     #[inline(always)]
-    pub fn backward(self, transposed: &[T], activity: &mut Activity<T>, pulls: &[T], force: &mut [Lanes<T>]) {
-        let (mut in_a, mut in_b) = (force[A], force[B]);
-        for ((&value, slope), &pull) in activity.value.iter().zip(&mut activity.slope).zip(pulls) {
-            in_a.add_product(value, pull);
-            *slope = *slope * pull;
+    pub fn backward(self, transposed: &[T], activity: &mut Activity<T>, residuals: &[T], force: &mut [Lanes<T>]) {
+        let (mut in_a, mut in_b) = (force[SCALAR.a], force[SCALAR.b]);
+        for ((&value, slope), &residual) in activity.value.iter().zip(&mut activity.slope).zip(residuals) {
+            in_a.add_product(value, residual);
+            *slope = *slope * residual;
             in_b += *slope;
             keep_lanes();
         }
-        (force[A], force[B]) = (in_a, in_b);
-        add_product(transposed, self.count, &activity.slope, &mut force[W..W + self.dim]);
-        for (force, radial) in force[W + self.dim..].chunks_mut(1).zip(&activity.radial) {
-            add_product(pulls, pulls.len(), radial, force);
+        (force[SCALAR.a], force[SCALAR.b]) = (in_a, in_b);
+        add_product(transposed, self.count, &activity.slope, &mut force[SCALAR.w..SCALAR.w + self.dim]);
+        for (force, radial) in force[SCALAR.w + self.dim..].chunks_mut(1).zip(&activity.radial) {
+            add_product(residuals, residuals.len(), radial, force);
         }
     }
 }

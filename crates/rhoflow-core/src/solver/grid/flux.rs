@@ -4,8 +4,8 @@
 //! order from upwind. Next to an empty cell that fall is infinite, so the flux is held to twice the Scharfetter–Gummel flux,
 //! which has the same sign, is finite, and is of first order.
 
-use super::Mesh;
-use crate::model::Dynamics;
+use super::mesh::{Mesh, Variable};
+use crate::model::Optimizer;
 use crate::numerics::elementary::{at_least, at_most, exp};
 use crate::numerics::lanes::LANES;
 use crate::numerics::real::{Real, vectorized};
@@ -37,10 +37,10 @@ struct Direction {
 }
 
 impl Transport {
-    pub fn new(mesh: &Mesh, dynamics: &Dynamics) -> Self {
+    pub fn new(mesh: &Mesh, optimizer: &Optimizer) -> Self {
         let count = mesh.count();
-        let direction = |(row, variable): (usize, &super::Variable)| {
-            let (stride, cells, rate) = (mesh.stride(row), variable.values.len(), dynamics.rates.of_row(row));
+        let direction = |(row, variable): (usize, &Variable)| {
+            let (stride, cells, rate) = (mesh.stride(row), variable.values.len(), optimizer.rate(row));
             let on_faces = |of: &dyn Fn(usize) -> f64| {
                 let face =
                     |cell: usize| if cell / stride % cells + 1 < cells { of(cell / stride % cells) } else { 0.0 };

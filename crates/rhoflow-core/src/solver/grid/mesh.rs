@@ -3,7 +3,7 @@
 //! The field is smooth, so it is evaluated on a few Chebyshev nodes and interpolated, and the masses go to those nodes by
 //! the transpose. The grid's energy is then exactly a function of its masses, at a cost that does not grow with the cells.
 
-use crate::model::{A, Cloud, W};
+use crate::model::{Cloud, Optimizer, SCALAR};
 use crate::numerics::law::log_sphere_area;
 use ndarray::{Array1, Array2, ArrayView2};
 use std::f64::consts::PI;
@@ -99,28 +99,20 @@ pub struct Mesh {
     sphere: Option<f64>,
     /// The nodes of all variables but a, as particles with a = 1.
     nodes: Array2<f64>,
-    /// |θ|² of each cell, in the variables that are trained.
-    squares: Vec<f64>,
+    /// λ|θ|² of each cell.
+    penalties: Vec<f64>,
 }
 
 impl Mesh {
-    pub fn new(variables: Vec<Variable>, sphere: Option<f64>, trained: impl Fn(usize) -> bool) -> Self {
+    pub fn new(variables: Vec<Variable>, sphere: Option<f64>, optimizer: &Optimizer) -> Self {
         let lists: Vec<&[f64]> =
             [&[1.0][..]].into_iter().chain(variables[1..].iter().map(|variable| &variable.nodes[..])).collect();
-        let mut mesh = Self { nodes: product(&lists, sphere), variables, sphere, squares: Vec::new() };
-        let mut centres = mesh.centres();
-        centres
-            .rows_mut()
-            .into_iter()
-            .enumerate()
-            .filter(|(row, _)| !trained(*row))
-            .for_each(|(_, mut row)| row.fill(0.0));
-        mesh.squares = crate::numerics::linalg::column_squares(centres.view());
-        mesh
+        let mesh = Self { nodes: product(&lists, sphere), variables, sphere, penalties: Vec::new() };
+        Self { penalties: optimizer.penalties(mesh.centres().view()), ..mesh }
     }
 
     pub fn count(&self) -> usize {
-        self.stride(A) * self.variables[A].values.len()
+        self.stride(SCALAR.a) * self.variables[SCALAR.a].values.len()
     }
 
     pub fn node_count(&self) -> usize {
@@ -141,10 +133,8 @@ impl Mesh {
             .fold(16, usize::max)
     }
 
-    /// The work of one stage, apart from the potential's.
     pub fn work(&self) -> f64 {
-        let axes = self.variables.iter().filter(|variable| variable.edges.is_some()).count();
-        self.count() as f64 * (120.0 + 90.0 * axes as f64) + 3e5
+        stage_work(self.count() as f64, self.variables.iter().filter(|variable| variable.edges.is_some()).count())
     }
 
     /// The centre of each cell, as a column.
@@ -154,18 +144,21 @@ impl Mesh {
 
     /// Particles on the nodes that have the predictor of the cells.
     pub fn condense(&self, mass: &[f64]) -> Cloud {
-        let by_a = ArrayView2::from_shape((self.variables[A].values.len(), self.stride(A)), mass)
+        let by_a = ArrayView2::from_shape((self.variables[SCALAR.a].values.len(), self.stride(SCALAR.a)), mass)
             .expect("a mass for each cell");
         let mut weighted = Array1::zeros(by_a.ncols());
-        by_a.rows().into_iter().zip(&self.variables[A].values).for_each(|(row, &a)| weighted.scaled_add(a, &row));
+        by_a.rows()
+            .into_iter()
+            .zip(&self.variables[SCALAR.a].values)
+            .for_each(|(row, &a)| weighted.scaled_add(a, &row));
         Cloud { theta: self.nodes.clone(), mass: self.transform(weighted.to_vec(), true) }
     }
 
     /// Φ = −2a·G_a + λ|θ|² in each cell, from G_a at the nodes.
-    pub fn energy(&self, field: &[f64], decay: f64) -> Vec<f64> {
-        let (field, mut energy) = (self.transform(field.to_vec(), false), self.squares.clone());
-        for (energy, a) in energy.chunks_mut(field.len()).zip(&self.variables[A].values) {
-            energy.iter_mut().zip(&field).for_each(|(energy, field)| *energy = decay * *energy - 2.0 * a * field);
+    pub fn energy(&self, field: &[f64]) -> Vec<f64> {
+        let (field, mut energy) = (self.transform(field.to_vec(), false), self.penalties.clone());
+        for (energy, a) in energy.chunks_mut(field.len()).zip(&self.variables[SCALAR.a].values) {
+            energy.iter_mut().zip(&field).for_each(|(energy, field)| *energy -= 2.0 * a * field);
         }
         energy
     }
@@ -216,6 +209,11 @@ impl Mesh {
     }
 }
 
+/// The work of one stage on so many cells and axes, apart from the potential's.
+pub fn stage_work(cells: f64, axes: usize) -> f64 {
+    cells * (120.0 + 90.0 * axes as f64) + 3e5
+}
+
 /// Every combination of the values, as columns.
 fn product(lists: &[&[f64]], sphere: Option<f64>) -> Array2<f64> {
     let mut theta = Array2::zeros((lists.len(), lists.iter().map(|list| list.len()).product()));
@@ -225,9 +223,9 @@ fn product(lists: &[&[f64]], sphere: Option<f64>) -> Array2<f64> {
         let runs = row.as_slice_mut().expect("rows are contiguous").chunks_mut(stride);
         runs.zip(list.iter().cycle()).for_each(|(run, &value)| run.fill(value));
     }
-    if let Some(radius) = sphere.filter(|_| lists.len() == W + 2) {
-        let rest = theta.row(W).mapv(|s| (radius * radius - s * s).max(0.0).sqrt());
-        theta.row_mut(W + 1).assign(&rest);
+    if let Some(radius) = sphere.filter(|_| lists.len() == SCALAR.w + 2) {
+        let rest = theta.row(SCALAR.w).mapv(|s| (radius * radius - s * s).max(0.0).sqrt());
+        theta.row_mut(SCALAR.w + 1).assign(&rest);
     }
     theta
 }

@@ -1,7 +1,7 @@
 //! Steps taken one at a time: large batches, full batches, and noisy steps.
 
-use super::{Factors, Rules, State, on_sphere, rescale};
-use crate::model::{A, B, Batch, Cloud, W};
+use super::state::{Rules, State};
+use crate::model::{Batch, Cloud, Factors, SCALAR, SphereStep, rescale_tile};
 use crate::numerics::lanes::{Lanes, keep_lanes};
 use crate::numerics::parallel::WORTH_A_THREAD;
 use crate::numerics::random::{Purpose, normal, stream_of};
@@ -9,9 +9,6 @@ use crate::numerics::real::{Real, vectorized};
 use crate::potential::pass::Tiles;
 use rayon::prelude::*;
 use std::ops::Range;
-
-/// The work of about a tenth of a second.
-const LONG_STEP: f64 = 3e9;
 
 /// One tile of neurons during a step.
 struct Part<'a, T> {
@@ -44,15 +41,10 @@ impl<T: Real> Rules<'_, T> {
         }
     }
 
-    /// Whether to give up the present step. Only one that takes long enough to keep the user waiting is ever given up.
-    pub(super) fn is_abandoned(&self) -> bool {
-        !self.in_blocks && self.batch() as f64 * self.sample_work > LONG_STEP && self.monitor.cancelled()
-    }
-
     /// Moves the neurons by the sums and by their noise, and clears the sums.
     fn descend(&self, state: &mut State<T>, sums: &mut Tiles<T>, step: u64, factors: [Factors<T>; 3]) {
-        let (dynamics, rows) = (&self.problem.dynamics, state.neurons.rows);
-        let heat = dynamics.temperature.as_ref().map(|temperature| 2.0 * temperature.heat_of_step(self.h, step));
+        let (optimizer, rows) = (&self.problem.optimizer, state.neurons.rows);
+        let heat = optimizer.temperature.as_ref().map(|temperature| temperature.heat_of_step(self.h, step));
 
         let work = if heat.is_some() { 60.0 } else { 3.0 } * (state.neurons.count * rows) as f64;
         let mut noises = state.noise.iter_mut().flat_map(Tiles::iter_mut);
@@ -74,17 +66,17 @@ impl<T: Real> Rules<'_, T> {
     /// Turns a tile's sums into its step. The exact force of a full batch has its factor a already.
     #[inline(always)]
     fn gather_step(&self, Part { index, tile, sums, .. }: &mut Part<T>, [a, b, w]: [Factors<T>; 3]) {
-        let outer = if self.problem.sgd.batch == Batch::Full { self.live[*index] } else { tile[A] };
-        (sums[A], sums[B]) = (sums[A] * a.gain, sums[B] * outer * b.gain);
-        (outer * w.gain).scale(&mut sums[W..]);
+        let outer = if self.problem.sgd.batch == Batch::Full { self.live[*index] } else { tile[SCALAR.a] };
+        (sums[SCALAR.a], sums[SCALAR.b]) = (sums[SCALAR.a] * a.gain, sums[SCALAR.b] * outer * b.gain);
+        (outer * w.gain).scale(&mut sums[SCALAR.w..]);
     }
 
-    /// Adds noise of variance `heat`·η. Each tile has a stream, so a wider network gives the first neurons the same noise.
+    /// Adds the noise of this `heat`. Each tile has a stream, so a wider network gives the first neurons the same noise.
     fn add_noise(&self, Part { index, sums, noise, .. }: &mut Part<T>, step: u64, heat: f64) {
         let mut random = stream_of(self.problem.sgd.seed, Purpose::Noise, &[step, *index as u64]);
         for (row, (sum, total)) in sums.iter_mut().zip(noise.iter_mut().flat_map(|noise| noise.iter_mut())).enumerate()
         {
-            let spread = (heat * self.problem.dynamics.rates.of_row(row)).sqrt();
+            let spread = self.problem.optimizer.noise_variance(row, heat).sqrt();
             for (sum, total) in sum.0.iter_mut().zip(&mut total.0).filter(|_| spread > 0.0) {
                 let kick = spread * normal(&mut random);
                 (*sum, *total) = (*sum + T::of(kick), *total + kick);
@@ -94,25 +86,26 @@ impl<T: Real> Rules<'_, T> {
 
     #[inline(always)]
     fn take_step(&self, Part { index, tile, sums, overshoot, .. }: Part<T>, [a, b, w]: [Factors<T>; 3]) {
-        (tile[A], tile[B]) = (tile[A] * a.keep + sums[A] * self.live[index], tile[B] * b.keep + sums[B]);
+        (tile[SCALAR.a], tile[SCALAR.b]) =
+            (tile[SCALAR.a] * a.keep + sums[SCALAR.a] * self.live[index], tile[SCALAR.b] * b.keep + sums[SCALAR.b]);
         let mut keep = Lanes::splat(w.keep);
-        if self.problem.dynamics.sphere {
+        if self.problem.optimizer.sphere {
             let (mut along, mut length) = (Lanes::zero(), Lanes::zero());
-            for (&w, &step) in tile[W..].iter().zip(&sums[W..]) {
+            for (&w, &step) in tile[SCALAR.w..].iter().zip(&sums[SCALAR.w..]) {
                 along.add_product(w, step);
                 length.add_product(step, step);
                 keep_lanes();
             }
-            let grown;
-            (keep, _, grown) = on_sphere(self.squares[index], along, length);
-            *overshoot += Lanes::from_fn(|lane| grown.0[lane].wide());
+            let step = SphereStep::new(self.squares[index], along, length);
+            keep = step.keep;
+            *overshoot += step.overshoot;
         }
-        for (w, &step) in tile[W..].iter_mut().zip(&sums[W..]) {
+        for (w, &step) in tile[SCALAR.w..].iter_mut().zip(&sums[SCALAR.w..]) {
             *w = *w * keep + step;
             keep_lanes();
         }
-        if self.problem.dynamics.sphere {
-            rescale(&mut tile[W..], self.squares[index]);
+        if self.problem.optimizer.sphere {
+            rescale_tile(&mut tile[SCALAR.w..], self.squares[index]);
         }
         sums.fill(Lanes::zero());
     }

@@ -3,8 +3,8 @@
 //! Within a block w = p·(w₀ + Σ cₛxₛ), where p carries the decay and the sphere. So w·xₜ = p·(w₀·xₜ + Σ cₛ·(xₛ·xₜ)) needs
 //! only w₀·xₜ and the Gram matrix, which are known beforehand, and w gets one update at the end.
 
-use super::{Factors, Rules, State, on_sphere, rescale};
-use crate::model::{A, B, Batch, Problem, W};
+use super::state::{Rules, State};
+use crate::model::{Batch, Factors, Problem, SCALAR, SphereStep, rescale_tile};
 use crate::numerics::expr::Evaluator;
 use crate::numerics::lanes::{Lanes, keep_lanes};
 use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, shards, tiles};
@@ -25,7 +25,7 @@ const LARGEST_BATCH: usize = 96;
 
 /// The steps in a block, if blocks pay. Longer ones make the products efficient, but the corrections dear.
 pub fn steps_in_block(problem: &Problem, width: usize, dim: usize) -> Option<usize> {
-    let (Batch::Size(batch), None) = (problem.sgd.batch, &problem.dynamics.temperature) else { return None };
+    let (Batch::Size(batch), None) = (problem.sgd.batch, &problem.optimizer.temperature) else { return None };
     let samples = match dim.min(width / 2) {
         0..24 => 12,
         24..160 => 24,
@@ -89,22 +89,22 @@ impl<T: Real> Rules<'_, T> {
         let starts = steps.clone().step_by(at_once);
         if passes.len() > 1 || steps.end <= steps.start + at_once as u64 {
             for start in starts {
-                let blocks = draw(start, !state.ledger.says_alone());
+                let blocks = draw(start, !state.sharing.says_alone());
                 self.take_blocks(state, &mut passes, &blocks);
             }
             return;
         }
         // A network too small to share leaves the other threads free to draw ahead.
-        let mut ledger = std::mem::take(&mut state.ledger);
-        let mut blocks = draw(steps.start, !ledger.says_alone());
+        let mut sharing = std::mem::take(&mut state.sharing);
+        let mut blocks = draw(steps.start, !sharing.says_alone());
         for next in starts.skip(1) {
             let mut take = || self.take_blocks(state, &mut passes, &blocks);
-            blocks = ledger.run((at_once * self.batch()) as f64 * self.sample_work, |is_shared| {
+            blocks = sharing.run((at_once * self.batch()) as f64 * self.sample_work, |is_shared| {
                 if is_shared { rayon::join(take, || draw(next, true)).1 } else { (take(), draw(next, false)).1 }
             });
         }
         self.take_blocks(state, &mut passes, &blocks);
-        state.ledger = ledger;
+        state.sharing = sharing;
     }
 
     fn take_blocks(&self, state: &mut State<T>, passes: &mut [Pass<T>], blocks: &[Block<T>]) {
@@ -124,7 +124,7 @@ impl<T: Real> Rules<'_, T> {
                     pass,
                 })
             });
-            team::run(&mut state.ledger, &mut shards.collect::<Vec<_>>(), self.batch(), |own, member| {
+            team::run(&mut state.sharing, &mut shards.collect::<Vec<_>>(), self.batch(), |own, member| {
                 self.train(own, member, blocks, share)
             });
             state.steps = end;
@@ -153,7 +153,7 @@ impl<T: Real> Rules<'_, T> {
                 let samples = span.start * batch..span.end * batch;
                 let x = x[samples.start * self.dim..samples.end * self.dim].to_vec();
                 let transposed = transposed(&x, samples.len(), self.dim);
-                let is_needed = self.block > 1 || self.problem.dynamics.sphere;
+                let is_needed = self.block > 1 || self.problem.optimizer.sphere;
                 let gram = if is_needed { gram(&x, &transposed, samples.len()) } else { Vec::new() };
                 Block { x, transposed, y: y[samples].to_vec(), gram, factors: factors[span].to_vec() }
             };
@@ -164,24 +164,25 @@ impl<T: Real> Rules<'_, T> {
 
     /// Gives w its update from the block that is `done`, and takes w·x for the `next`, while each tile is in cache.
     fn products(&self, Shard { neurons, pass, .. }: &mut Shard<T>, done: Option<&Block<T>>, next: Option<&Block<T>>) {
-        let dynamics = &self.problem.dynamics;
-        let tiles = neurons.chunks_mut(W + self.dim).zip(pass.columns.chunks_mut(pass.height));
+        let optimizer = &self.problem.optimizer;
+        let tiles = neurons.chunks_mut(SCALAR.w + self.dim).zip(pass.columns.chunks_mut(pass.height));
         vectorized!(for (index, (tile, column)) in tiles.enumerate() {
             if let Some(block) = done {
-                (tile[A], tile[B]) = (pass.a[index], pass.b[index]);
-                let w = if dynamics.rates.w > 0.0 { &mut tile[W..] } else { &mut [] };
+                (tile[SCALAR.a], tile[SCALAR.b]) = (pass.a[index], pass.b[index]);
+                let w = if optimizer.rates.w > 0.0 { &mut tile[SCALAR.w..] } else { &mut [] };
                 add_product(&block.transposed, block.y.len(), &column[..block.y.len()], w);
-                if dynamics.sphere || dynamics.weight_decay != 0.0 {
+                if optimizer.sphere || optimizer.weight_decay != 0.0 {
                     pass.p[index].scale(w);
                 }
-                if dynamics.sphere {
-                    rescale(w, self.squares[pass.tiles.start + index]);
+                if optimizer.sphere {
+                    rescale_tile(w, self.squares[pass.tiles.start + index]);
                 }
             }
             if let Some(block) = next {
-                (pass.a[index], pass.b[index], pass.p[index]) = (tile[A], tile[B], Lanes::splat(T::one()));
+                (pass.a[index], pass.b[index], pass.p[index]) =
+                    (tile[SCALAR.a], tile[SCALAR.b], Lanes::splat(T::one()));
                 column.fill(Lanes::zero());
-                add_product(&block.x, self.dim, &tile[W..], &mut column[..block.y.len()]);
+                add_product(&block.x, self.dim, &tile[SCALAR.w..], &mut column[..block.y.len()]);
             }
         });
     }
@@ -189,9 +190,10 @@ impl<T: Real> Rules<'_, T> {
     /// Takes the steps of a block, on everything but w.
     #[inline(always)]
     fn step_through(&self, own: &mut [Shard<T>], member: &mut Member, block: &Block<T>, share: T) {
-        let (batch, count, dynamics) = (self.batch(), block.y.len(), &self.problem.dynamics);
+        let (batch, count, optimizer) = (self.batch(), block.y.len(), &self.problem.optimizer);
         let group = GROUP.div_ceil(batch) * batch;
-        let (mut parts, mut sums, mut pulls) = (vec![0.0; own.len() * batch], vec![0.0; batch], vec![T::zero(); batch]);
+        let (mut parts, mut sums, mut residuals) =
+            (vec![0.0; own.len() * batch], vec![0.0; batch], vec![T::zero(); batch]);
         for (step, factors) in block.factors.iter().enumerate() {
             // Each group of samples is corrected for all but the step before it, while that step's parts are on their way.
             let (first, next) = (step * batch, (step + 1) * batch);
@@ -215,16 +217,16 @@ impl<T: Real> Rules<'_, T> {
                 }
             }
             member.collect(&mut sums);
-            for ((pull, &sum), &y) in pulls.iter_mut().zip(&sums).zip(&block.y[first..]) {
-                *pull = self.problem.loss.pull(y, T::of(sum) * share);
+            for ((residual, &sum), &y) in residuals.iter_mut().zip(&sums).zip(&block.y[first..]) {
+                *residual = self.problem.loss.residual(y, T::of(sum) * share);
             }
             for shard in &mut *own {
-                match () {
-                    () if dynamics.sphere => self.update::<true, true>(shard, block, (first, &pulls), factors),
-                    () if dynamics.weight_decay != 0.0 => {
-                        self.update::<true, false>(shard, block, (first, &pulls), factors)
-                    }
-                    () => self.update::<false, false>(shard, block, (first, &pulls), factors),
+                if optimizer.sphere {
+                    self.update::<true, true>(shard, block, (first, &residuals), factors);
+                } else if optimizer.weight_decay != 0.0 {
+                    self.update::<true, false>(shard, block, (first, &residuals), factors);
+                } else {
+                    self.update::<false, false>(shard, block, (first, &residuals), factors);
                 }
             }
         }
@@ -236,19 +238,19 @@ impl<T: Real> Rules<'_, T> {
         &self,
         Shard { pass, overshoot: overshoots, .. }: &mut Shard<T>,
         block: &Block<T>,
-        (first, pulls): (usize, &[T]),
+        (first, residuals): (usize, &[T]),
         [a, b, w]: &[Factors<T>; 3],
     ) {
-        let (batch, count) = (pulls.len(), pass.tiles.len());
+        let (batch, count) = (residuals.len(), pass.tiles.len());
         let (live, squares) = (&self.live[pass.tiles.clone()], &self.squares[pass.tiles.clone()]);
         for (index, column) in pass.columns.chunks_exact_mut(pass.height).enumerate() {
             let (column, outer) = (&mut column[first..first + batch], pass.a[index]);
             let (mut new_a, mut new_b, mut along) = (outer * a.keep, pass.b[index] * b.keep, Lanes::zero());
-            for (sample, (c, &pull)) in column.iter_mut().zip(pulls).enumerate() {
+            for (sample, (c, &residual)) in column.iter_mut().zip(residuals).enumerate() {
                 let slope = pass.slopes[sample * count + index] * outer;
-                new_a.add_product(pass.values[sample * count + index], pull * a.gain);
-                new_b.add_product(slope, pull * b.gain);
-                let step = slope * (pull * w.gain);
+                new_a.add_product(pass.values[sample * count + index], residual * a.gain);
+                new_b.add_product(slope, residual * b.gain);
+                let step = slope * (residual * w.gain);
                 if SPHERE {
                     along.add_product(step, *c * pass.p[index]);
                 }
@@ -268,9 +270,9 @@ impl<T: Real> Rules<'_, T> {
                         block.gram[(first + s.max(t)) * block.y.len() + first + s.min(t)],
                     );
                 }
-                let overshoot;
-                (keep, shrink, overshoot) = on_sphere(squares[index], along, length);
-                overshoots[index] += Lanes::from_fn(|lane| overshoot.0[lane].wide());
+                let step = SphereStep::new(squares[index], along, length);
+                (keep, shrink) = (step.keep, step.shrink);
+                overshoots[index] += step.overshoot;
             }
             let kept = pass.p[index] * keep;
             kept.map(|p| if p == T::zero() { p } else { p.recip() }).scale(column);

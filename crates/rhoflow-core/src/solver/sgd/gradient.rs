@@ -1,13 +1,13 @@
-//! Σ pull·(σ, ∇σ) over a batch. Threads share out the samples of a small network, and the neurons of a large one,
+//! Σ residual·(σ, ∇σ) over a batch. Threads share out the samples of a small network, and the neurons of a large one,
 //! whose copies would crowd the caches.
 
-use super::{Rules, State};
-use crate::model::{A, W};
+use super::state::{Rules, State};
+use crate::model::SCALAR;
 use crate::numerics::lanes::{Lanes, keep_lanes};
-use crate::numerics::ledger::Ledger;
 use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, shards, tiles};
 use crate::numerics::product::transposed;
 use crate::numerics::real::{Real, vectorized};
+use crate::numerics::sharing::SharingTrial;
 use crate::numerics::team::{self, Member};
 use crate::potential::pass::{Activity, Rows, Tiles, inputs_at_once};
 use rayon::prelude::*;
@@ -68,13 +68,13 @@ impl<T: Real> Rules<'_, T> {
 
     /// Adds the batch of a step to the gradient's sums.
     pub(super) fn gather(&self, state: &mut State<T>, step: u64, Gradient { shares, shards }: &mut Gradient<T>) {
-        let weights: Vec<Lanes<T>> = state.neurons.iter().map(|tile| tile[A] * self.share(state)).collect();
+        let weights: Vec<Lanes<T>> = state.neurons.iter().map(|tile| tile[SCALAR.a] * self.share(state)).collect();
         let network = (&state.neurons, &weights[..], &shards[..]);
         if let [only] = &mut shares[..] {
-            return self.gather_share(network, step, only, &mut state.ledger);
+            return self.gather_share(network, step, only, &mut state.sharing);
         }
-        let gather = |share: &mut Share<T>| self.gather_share(network, step, share, &mut Ledger::default());
-        state.ledger.run(self.batch() as f64 * self.sample_work, |is_shared| {
+        let gather = |share: &mut Share<T>| self.gather_share(network, step, share, &mut SharingTrial::default());
+        state.sharing.run(self.batch() as f64 * self.sample_work, |is_shared| {
             if is_shared { shares.par_iter_mut().for_each(gather) } else { shares.iter_mut().for_each(gather) }
         });
         let (first, others) = shares.split_first_mut().expect("there is always a share");
@@ -91,7 +91,7 @@ impl<T: Real> Rules<'_, T> {
         (neurons, weights, shards): (&Tiles<T>, &[Lanes<T>], &[Range<usize>]),
         step: u64,
         Share { samples, sums, kept }: &mut Share<T>,
-        ledger: &mut Ledger,
+        sharing: &mut SharingTrial,
     ) {
         let (mut sums, mut kept, rows) = (&mut sums.lanes[..], &mut kept[..], neurons.rows);
         let shard = |tiles: &Range<usize>| {
@@ -113,7 +113,7 @@ impl<T: Real> Rules<'_, T> {
         };
         for drawn in tiles(samples.clone(), at_once).take_while(|_| !self.is_abandoned()) {
             let chunks = self.chunks(step * self.batch() as u64 + drawn.start as u64, drawn.len(), size);
-            team::run(ledger, &mut shards, size, |own, member| vectorized!(self.pass(own, member, &chunks)));
+            team::run(sharing, &mut shards, size, |own, member| vectorized!(self.pass(own, member, &chunks)));
         }
     }
 
@@ -132,8 +132,8 @@ impl<T: Real> Rules<'_, T> {
     /// Each tile goes back through one chunk and forward through the next, while it is in cache.
     #[inline(always)]
     fn pass(&self, own: &mut [Shard<T>], member: &mut Member, chunks: &[Chunk<T>]) {
-        let (mut evaluator, height) = (self.problem.activation.tape().evaluator(), W + self.dim);
-        let (mut done, mut pulls, mut f) = (None::<&Chunk<T>>, Vec::new(), Vec::new());
+        let (mut evaluator, height) = (self.problem.activation.tape().evaluator(), SCALAR.w + self.dim);
+        let (mut done, mut residuals, mut f) = (None::<&Chunk<T>>, Vec::new(), Vec::new());
         for next in chunks.iter().map(Some).chain([None]) {
             let mut parts = Vec::new();
             let (back, on) = (done.map(|chunk| (chunk.rows(), &chunk.transposed)), next.map(Chunk::rows));
@@ -142,7 +142,7 @@ impl<T: Real> Rules<'_, T> {
                 let tiles = neurons.chunks_exact(height).zip(weights.iter().copied());
                 for ((tile, sums), activity) in tiles.zip(sums.chunks_exact_mut(height)).zip(&mut **kept) {
                     if let Some((rows, transposed)) = back {
-                        rows.backward(transposed, activity, &pulls, sums);
+                        rows.backward(transposed, activity, &residuals, sums);
                     }
                     if let Some(rows) = on {
                         rows.forward(tile, activity, |at| evaluator.apply(&mut at.value, &mut at.slope), &mut f);
@@ -156,9 +156,9 @@ impl<T: Real> Rules<'_, T> {
             let mut totals = vec![0.0; chunk.y.len()];
             member.post(&parts);
             member.collect(&mut totals);
-            pulls.clear();
+            residuals.clear();
             for (&y, f) in chunk.y.iter().zip(totals) {
-                pulls.push(self.problem.loss.pull(y, T::of(f)));
+                residuals.push(self.problem.loss.residual(y, T::of(f)));
             }
             done = next;
         }

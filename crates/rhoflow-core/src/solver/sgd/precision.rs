@@ -1,20 +1,20 @@
-//! Keeps f32 true to f64. Decay is applied in quanta that f32 holds, and where f32 would round the updates away, the
+//! Keeps f32 true to f64. Where f32 would round the updates away, the
 //! steps are taken in f64. That is reviewed at fixed steps, from the weights alone, so resuming changes no bit.
 
-use super::{Iterate, Sgd, State, Trainer};
-use crate::model::{A, B, Batch, W};
+use super::state::State;
+use super::steps::Sgd;
+use super::trainer::{ExactForce, Iterate, Trainer, Widening};
+use crate::Monitor;
+use crate::model::{Batch, Cloud, Precision, Problem};
 use crate::numerics::lanes::{LANES, Lanes};
 use crate::numerics::real::Real;
 use crate::potential::pass::Tiles;
 use ndarray::{Array2, ArrayView2, s};
-use serde::{Deserialize, Serialize};
 
 /// The least update of a layer in one step, relative to its size. Rounding then adds under 4% to the update's own noise.
 const LEAST_UPDATE: f64 = 8.0 * f32::EPSILON as f64;
 /// The sizes of a layer whose products stay within the range of f32.
 const SIZES: std::ops::Range<f64> = 1e-12..1e12;
-/// 64 units in the last place of a weight, so that rounding takes little from it, yet far below SGD's noise.
-const DECAY_QUANTUM: f64 = 1.0 / (1 << 17) as f64;
 /// The fewest samples, and steps, between two reviews. Later ones are half of the steps so far apart.
 const SAMPLES_BETWEEN: u64 = 8192;
 const STEPS_BETWEEN: u64 = 32;
@@ -22,21 +22,24 @@ const STEPS_BETWEEN: u64 = 32;
 const TILES_SEEN: usize = 8;
 const STRETCHES: u64 = 16;
 
-/// Where a run in f32 has taken steps in f64.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Widening {
-    /// Whether it does so now.
-    pub is_on: bool,
-    pub steps: u64,
+/// A trainer with step h that began at `start`, and has come as far as `resumed`, if that is given.
+pub fn trainer<'a>(
+    problem: &'a Problem,
+    h: f64,
+    start: &Cloud,
+    resumed: Option<&Iterate>,
+    (exact, monitor): (ExactForce<'a>, &'a dyn Monitor),
+) -> Box<dyn Trainer + 'a> {
+    match problem.sgd.precision {
+        Precision::F32 => {
+            let single = Sgd::new(problem, h, start, resumed, (exact, monitor));
+            Box::new(Guarded::new(single, Sgd::new(problem, h, start, resumed, (exact, monitor)), resumed))
+        }
+        Precision::F64 => Box::new(Sgd::<f64>::new(problem, h, start, resumed, (exact, monitor))),
+    }
 }
 
-/// 1 − the decay of a step, given the whole decay before and after it. The errors of the steps cancel.
-pub fn kept_in_quanta(totals: [f64; 2]) -> f64 {
-    let [before, after] = totals.map(|total| (total / DECAY_QUANTUM).round());
-    1.0 - DECAY_QUANTUM * (after - before)
-}
-
-pub struct Guarded<'a> {
+struct Guarded<'a> {
     single: Sgd<'a, f32>,
     double: Sgd<'a, f64>,
     widening: Widening,
@@ -44,7 +47,7 @@ pub struct Guarded<'a> {
 
 impl<'a> Guarded<'a> {
     /// From both trainers at the same iterate. The start is held in f64 until the first review.
-    pub(super) fn new(single: Sgd<'a, f32>, double: Sgd<'a, f64>, resumed: Option<&Iterate>) -> Self {
+    fn new(single: Sgd<'a, f32>, double: Sgd<'a, f64>, resumed: Option<&Iterate>) -> Self {
         Self { single, double, widening: resumed.map_or(Widening { is_on: true, steps: 0 }, |at| at.widening) }
     }
 
@@ -72,14 +75,14 @@ impl<'a> Guarded<'a> {
         if trial.steps == steps {
             return;
         }
-        let (after, rates) = (head(&trial), self.single.rules.problem.dynamics.rates);
+        let (after, optimizer) = (head(&trial), &self.single.rules.problem.optimizer);
         let least = LEAST_UPDATE * (block as f64).sqrt() / self.slowing(steps);
         let suits = |rows: std::ops::Range<usize>| {
             let [before, rounded, after] = [&before, &rounded, &after].map(|theta| theta.slice(s![rows.clone(), ..]));
             let is_in_range = size(before) == 0.0 || SIZES.contains(&size(before));
-            is_in_range && (rates.of_row(rows.start) == 0.0 || size(turn(rounded, after).view()) >= least * size(after))
+            is_in_range && (!optimizer.trains(rows.start) || size(turn(rounded, after).view()) >= least * size(after))
         };
-        if [A..B, B..W, W..before.nrows()].into_iter().all(suits) {
+        if optimizer.layout.layers(before.nrows()).into_iter().all(suits) {
             (self.single.state, self.widening.is_on) = (trial, false);
         } else if !self.widening.is_on {
             (self.double.state, self.widening.is_on) = (self.single.state.cast(), true);
@@ -90,7 +93,7 @@ impl<'a> Guarded<'a> {
     fn slowing(&self, steps: u64) -> f64 {
         let (problem, h) = (self.single.rules.problem, self.single.rules.h);
         let pace = |from: f64, to: f64| {
-            (problem.dynamics.clock.elapsed(to * h) - problem.dynamics.clock.elapsed(from * h)) / (to - from)
+            (problem.optimizer.clock.elapsed(to * h) - problem.optimizer.clock.elapsed(from * h)) / (to - from)
         };
         let (first, block) = (steps as f64, self.block() as f64);
         let last = (self.review_from(steps + 1) as f64).min(problem.horizon / h).max(first + 1.0);
@@ -145,7 +148,7 @@ impl<T: Real> State<T> {
             neurons: Tiles { lanes, rows: *rows, count: *count },
             overshoot: self.overshoot.clone(),
             noise: self.noise.clone(),
-            ledger: self.ledger.clone(),
+            sharing: self.sharing.clone(),
         }
     }
 }

@@ -1,18 +1,17 @@
-//! The finite network of a comparison, trained by SGD or by its flow, and led past the stations of a coupling.
+//! The finite network of a comparison, trained by SGD or by its flow, and led past the sync points of a coupling.
 
-use super::With;
-use super::coupling::Coupling;
+use crate::coupling::{self, Checkpoint, Checkpointer, Coupling};
+use crate::driver::{Solved, Training, settle_step};
 use crate::model::{Cloud, Problem};
-use crate::outcome::Run;
+use crate::outcome::{Run, Solver};
+use crate::refine::Axis;
 use crate::solver::sgd::Iterate;
-use crate::study::plan::Plan;
-use crate::study::refine::Axis;
-use crate::study::solve::{Solved, Stage};
-use crate::study::train::{Checkpoint, Training};
+use crate::study::plan;
 use crate::{Monitor, Refusal};
+
 use std::time::Instant;
 
-/// The flow has no steps, so the stations count this many *ticks* between two output times.
+/// The flow has no steps, so the sync points count this many *ticks* between two output times.
 const TICKS: u64 = 1024;
 
 pub enum Finite<'a> {
@@ -21,12 +20,12 @@ pub enum Finite<'a> {
 }
 
 impl<'a> Finite<'a> {
-    pub fn new(problem: &'a Problem, with: With, monitor: &dyn Monitor) -> Result<Self, Refusal> {
-        if with == With::Sgd {
-            return Training::new(problem, monitor).map(Self::Sgd);
+    pub fn new(problem: &'a Problem, with: Solver, monitor: &dyn Monitor) -> Result<Self, Refusal> {
+        if with == Solver::Sgd {
+            return settle_step(problem, monitor).map(Self::Sgd);
         }
         let started = Instant::now();
-        let solved = Solved::new(Plan::flow(problem)?, Stage::Flow, monitor);
+        let solved = Solved::new(plan::flow(problem)?, monitor);
         let run = solved.run(started, monitor);
         Ok(Self::Flow(Box::new(solved), Box::new(run)))
     }
@@ -50,7 +49,7 @@ impl<'a> Finite<'a> {
         }
     }
 
-    /// The stride at which stations cost about twice the network, and `spare` work more.
+    /// The stride at which sync points cost about twice the network, and `spare` work more.
     pub fn first_stride(&self, visit_work: f64, spare: f64) -> u64 {
         let visits = |own: f64, most: f64| ((2.0 * own + spare) / visit_work).clamp(64.0, most);
         let stride = |visits: f64| ((self.ticks() as f64 / visits).ceil() as u64).max(1);
@@ -65,31 +64,31 @@ impl<'a> Finite<'a> {
         start: &Cloud,
         coupling: &mut Coupling,
         resumed: Option<Checkpoint>,
-        monitor: &dyn Monitor,
+        monitor: &dyn Checkpointer,
     ) -> Run {
         let (solved, run) = match self {
-            Self::Sgd(training) => return training.run(start, Some(coupling), resumed, monitor),
+            Self::Sgd(training) => return coupling::train(training, start, Some(coupling), resumed, monitor),
             Self::Flow(solved, run) => (solved, run),
         };
-        // A noisy flow must end a step at each station, where the twins take its noise.
+        // A noisy flow must end a step at each sync point, where the twins take its noise.
         let halvings = coupling.state().round.stride.map_or(0, |stride| (TICKS / stride).ilog2() as i32);
         let levels = solved.finer_than(&solved.refined.levels);
-        let levels = levels.with(Axis::Stations, (halvings - levels.of(Axis::Time)).max(0));
+        let levels = levels.with(Axis::Halvings, (halvings - levels.of(Axis::Time)).max(0));
         let mut path = solved.path(&levels, None, run.t.last().copied().unwrap_or(0.0), monitor);
-        let (dynamics, mut from) = (&solved.plan.problem.dynamics, 0.0);
+        let (optimizer, mut from) = (&solved.plan.problem.optimizer, 0.0);
         for (index, &t) in run.t.iter().enumerate() {
             monitor.progress("twins", index as f64 / run.t.len() as f64);
-            let (output, to) = (TICKS * (index as u64 + 1), dynamics.clock.elapsed(t));
+            let (output, to) = (TICKS * (index as u64 + 1), optimizer.clock.elapsed(t));
             let mut steps = None;
             while steps != Some(output) {
                 let next = *steps.insert(coupling.next_stop(output));
                 let elapsed = to - (to - from) * (output - next) as f64 / TICKS as f64;
-                let visited = path.at_elapsed(elapsed).and_then(|moment| {
+                let visited = path.at_elapsed(elapsed).and_then(|state| {
                     let (overshoot, noise) =
-                        (vec![0.0; start.count()], dynamics.temperature.as_ref().map(|_| moment.carried));
+                        (vec![0.0; start.count()], optimizer.temperature.as_ref().map(|_| state.carried));
                     let iterate = Iterate {
                         steps: next,
-                        neurons: Cloud::uniform(solved.plan.expand(moment.law.theta)),
+                        neurons: solved.plan.coordinates.expand(state.law),
                         overshoot,
                         noise,
                         widening: Default::default(),

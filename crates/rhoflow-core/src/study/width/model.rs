@@ -5,11 +5,10 @@
 //! The random curve X comes from the neurons at the start, and X′ from the samples. A pilot trains the same neurons
 //! with the steps h and h/4, which tells the four parts apart, and gives a draw of X and of X′ for each seed.
 
-use super::super::power_law::{mean, spread};
-use crate::numerics::roots::sign_changes;
+use super::policy::{OUTLIER, SAFE_MARGIN};
 use crate::outcome::Curve;
+use crate::stats::{mean, normal_quantile, spread};
 use ndarray::{Array1, Array2, Axis, Zip};
-use std::f64::consts::SQRT_2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Size {
@@ -99,8 +98,7 @@ pub struct Quantile {
 
 impl Quantile {
     pub fn new(probability: f64) -> Self {
-        let excess = |z: f64| 0.5 * libm::erfc(-z / SQRT_2) - probability;
-        Self { probability, normal: sign_changes(excess, &[-40.0, 40.0])[0] }
+        Self { probability, normal: normal_quantile(probability) }
     }
 
     /// The square root of the largest |Gaussian| is close to normal, which steadies an estimate from few seeds. It is
@@ -110,7 +108,7 @@ impl Quantile {
         roots.sort_by(f64::total_cmp);
         let plain = roots[(self.probability * roots.len() as f64).ceil() as usize - 1];
         // A rare run that blows up is one failure, however far it goes.
-        roots.iter_mut().for_each(|root| *root = root.min(1.5 * plain));
+        roots.iter_mut().for_each(|root| *root = root.min(OUTLIER * plain));
         let deviation = (spread(&roots) / (roots.len() - 1) as f64).sqrt();
         (mean(&roots) + (self.normal + margin) * deviation).max(plain).powi(2)
     }
@@ -119,8 +117,8 @@ impl Quantile {
         self.raised(errors, 0.0)
     }
 
-    /// On the safe side: by a fifth of a standard deviation, and by the standard error that `seeds` seeds leave.
+    /// On the safe side: by a margin, and by the standard error that `seeds` seeds leave.
     pub fn safely(self, errors: &[f64], seeds: usize) -> f64 {
-        self.raised(errors, 0.2 + ((1.0 + 0.5 * self.normal.powi(2)) / seeds as f64).sqrt())
+        self.raised(errors, SAFE_MARGIN + ((1.0 + 0.5 * self.normal.powi(2)) / seeds as f64).sqrt())
     }
 }

@@ -1,25 +1,16 @@
 //! Pilots that close in on the cheapest size, and checks of it on fresh seeds, within a budget of work.
 
-use super::bench::{Bench, Gauge};
 use super::model::{Model, Quantile, Size};
-use super::{Goal, Trial};
+use super::policy::*;
+use super::runner::{RiskProbe, SeedRunner};
+use super::sizing::{Goal, Trial};
 use crate::Refusal;
 use crate::model::Init;
 use crate::outcome::Curve;
 use ndarray::{Array1, Array2};
 
-const FIRST_WIDTH: usize = 32;
-const NARROWEST_PILOT: f64 = 16.0;
-const WIDEST: f64 = 1e15;
-/// The fewest and the most seeds of a pilot, and the fewest of a check.
-const PILOT_SEEDS: (f64, f64) = (10.0, 48.0);
-const CHECK_SEEDS: f64 = 20.0;
-const ROUNDS: usize = 10;
-/// The steps on offer in each decade.
-const STEPS: [f64; 14] = [8.0, 7.5, 6.0, 5.0, 4.0, 3.0, 2.5, 2.4, 2.0, 1.6, 1.5, 1.25, 1.2, 1.0];
-
 pub struct Search<'a> {
-    bench: Bench<'a>,
+    runner: SeedRunner<'a>,
     goal: Goal,
     quantile: Quantile,
     /// The distance allowed, less the limit's own error.
@@ -28,7 +19,7 @@ pub struct Search<'a> {
     budget: f64,
     spent: f64,
     /// The work of the latest risk curve, for each neuron.
-    judging: f64,
+    evaluating: f64,
     /// No larger step is tried.
     ceiling: f64,
     next_seed: u64,
@@ -45,20 +36,20 @@ pub struct Answer {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(bench: Bench<'a>, goal: Goal, allowed: f64, offset: Array1<f64>, budget: f64) -> Self {
-        let (problem, quantile) = (bench.problem, Quantile::new(goal.confidence));
+    pub fn new(runner: SeedRunner<'a>, goal: Goal, allowed: f64, offset: Array1<f64>, budget: f64) -> Self {
+        let (problem, quantile) = (runner.problem, Quantile::new(goal.confidence));
         // A curve needs a step for each of its points.
         let (ceiling, next_seed) = (problem.horizon / (problem.times.len() - 1).max(1) as f64, problem.sgd.seed);
-        let (spent, judging, trials) = (0.0, 0.0, Vec::new());
-        Self { bench, goal, quantile, allowed, offset, budget, spent, judging, ceiling, next_seed, trials }
+        let (spent, evaluating, trials) = (0.0, 0.0, Vec::new());
+        Self { runner, goal, quantile, allowed, offset, budget, spent, evaluating, ceiling, next_seed, trials }
     }
 
     /// Starts from a step that is known to be stable.
     pub fn run(&mut self, step: f64) -> Result<Option<Answer>, Refusal> {
         let first = Size { width: FIRST_WIDTH, step: (4.0 * step).min(self.ceiling) };
         let least = PILOT_SEEDS.0 * self.pilot_work(first);
-        if least > 4.0 * self.budget {
-            let effort = (2.0 * self.bench.problem.solver.effort * least / self.budget).ceil();
+        if least > OVERDRAFT * self.budget {
+            let effort = (2.0 * self.runner.problem.solver.effort * least / self.budget).ceil();
             let remedy = format!("raise it to {effort}, which is about as many minutes, or shorten `train.time`");
             return Err(Refusal::new("solver.effort", "it does not pay for the smallest pilot runs", remedy));
         }
@@ -71,7 +62,7 @@ impl<'a> Search<'a> {
     }
 
     fn run_work(&self, size: Size) -> f64 {
-        self.bench.work(size) + self.judging * size.width as f64
+        self.runner.work(size) + self.evaluating * size.width as f64
     }
 
     /// For each seed.
@@ -81,10 +72,10 @@ impl<'a> Search<'a> {
 
     /// Moves the pilot towards its own answer, until they meet or the budget lets it come no closer.
     fn explore(&mut self, mut pilot: Size) -> Result<Option<Model>, Refusal> {
-        let (mut latest, mut share) = (None, 0.03);
+        let (mut latest, mut share) = (None, FIRST_SHARE);
         for _ in 0..ROUNDS {
             let model = self.pilot(pilot, share * self.left())?;
-            if self.bench.monitor.cancelled() {
+            if self.runner.monitor.cancelled() {
                 break;
             }
             let Some(model) = model else {
@@ -96,20 +87,19 @@ impl<'a> Search<'a> {
             let ((x, y), seeds) = (model.factors(answer), model.seeds() as f64);
             latest = Some(model);
             // Without a check to pay for, the pilots get all that is left, once they are near enough to be believed.
-            let is_checkable = 1.5 * CHECK_SEEDS * self.run_work(answer) <= 0.7 * self.left();
-            let is_far = x * y < 1.0 / 64.0 && share < 0.1;
-            share = if is_checkable || is_far { 0.25 } else { 0.95 };
+            let is_checkable = CHECKS_IN_RESERVE * CHECK_SEEDS * self.run_work(answer) <= self.left();
+            let is_far = x * y < 1.0 / FAR && share == FIRST_SHARE;
+            share = if is_checkable || is_far { LATER_SHARE } else { LAST_SHARE };
             let next = self.affordable_pilot(answer, pilot, share * self.left());
-            let has_met = (0.4..2.5).contains(&x) && (0.2..=1.0).contains(&y) && seeds >= 2.0 * PILOT_SEEDS.0;
-            let is_better = share * self.left() > 1.5 * seeds * self.pilot_work(pilot) || x > 2.5 || y > 1.0;
-            let is_shrunk = 3 * next.width < 2 * pilot.width.min(answer.width);
-            if (has_met && is_checkable)
-                || !is_better
-                || is_shrunk
-                || PILOT_SEEDS.0 * self.pilot_work(next) > self.left()
-            {
+            let has_met = NEAR_WIDTH.contains(&x) && NEAR_STEP.contains(&y) && seeds >= 2.0 * PILOT_SEEDS.0;
+            let has_overshot = x > NEAR_WIDTH.end || y > *NEAR_STEP.end();
+            let is_better = has_overshot || share * self.left() > WORTH_A_PILOT * seeds * self.pilot_work(pilot);
+            let is_shrunk = (next.width as f64) < LEAST_WIDTH_KEPT * pilot.width.min(answer.width) as f64;
+            let is_affordable = PILOT_SEEDS.0 * self.pilot_work(next) <= self.left();
+            if (has_met && is_checkable) || !is_better || is_shrunk || !is_affordable {
                 break;
             }
+
             pilot = next;
         }
         Ok(latest)
@@ -128,56 +118,57 @@ impl<'a> Search<'a> {
 
     /// `None` if a run blew up.
     fn pilot(&mut self, size: Size, work: f64) -> Result<Option<Model>, Refusal> {
-        let gauge = self.gauge(size, self.left() / (3.0 * PILOT_SEEDS.0))?;
+        let probe = self.probe(size, self.left() / (3.0 * PILOT_SEEDS.0))?;
         let count = (work / self.pilot_work(size)).clamp(PILOT_SEEDS.0, PILOT_SEEDS.1) as usize;
         let seeds = self.take_seeds(count);
-        let coarse = self.trial(size, seeds, &gauge)?;
-        let limit = self.bench.limit;
+        let coarse = self.trial(size, seeds, &probe)?;
+        let limit = self.runner.limit;
         let is_sound = |distances: &Array2<f64>| {
-            distances.iter().all(|distance| distance.abs() < 100.0 * limit.risk.peak().max(limit.scale))
+            distances.iter().all(|distance| distance.abs() < BLOWN_UP * limit.risk.peak().max(limit.scale))
         };
         if !is_sound(&coarse) {
             return Ok(None);
         }
-        let fine = self.trial(Size { step: size.step / 4.0, ..size }, seeds, &gauge)?;
+        let fine = self.trial(Size { step: size.step / 4.0, ..size }, seeds, &probe)?;
         Ok(is_sound(&fine).then(|| Model::new(size, &coarse, &fine, &self.offset)))
     }
 
     /// Checks the model's answer, and corrects the model by what is found, until a check passes with little to spare.
     fn confirm(&mut self, model: Model) -> Result<Option<Answer>, Refusal> {
         let (mut correction, mut passed) = (1.0, None::<(Size, f64, usize)>);
-        let wanted = (15.0 / (1.0 - self.goal.confidence)).clamp(100.0, 2000.0);
+        let wanted = (FAILURES_SEEN / (1.0 - self.goal.confidence)).clamp(SEEDS_WANTED.0, SEEDS_WANTED.1);
         for _ in 0..ROUNDS / 2 {
             let Some(size) = self.cheapest(&model, correction) else { break };
-            let is_gain = passed.is_none_or(|(best, ..)| cost(size) < 0.8 * cost(best));
-            if !is_gain || (CHECK_SEEDS + 3.0) * self.run_work(size) > self.left() {
+            let is_gain = passed.is_none_or(|(best, ..)| cost(size) < WORTH_A_CHECK * cost(best));
+            if !is_gain || (CHECK_SEEDS + PROBE_RUNS) * self.run_work(size) > self.left() {
                 break;
             }
-            let gauge = self.gauge(size, self.left() / (1.5 * CHECK_SEEDS))?;
+            let probe = self.probe(size, self.left() / (1.5 * CHECK_SEEDS))?;
             let affordable = self.left() / self.run_work(size);
-            let count = (0.6 * affordable).max(affordable.min(2.0 * CHECK_SEEDS)).clamp(CHECK_SEEDS, wanted) as usize;
+            let count =
+                (CHECK_SHARE * affordable).max(affordable.min(2.0 * CHECK_SEEDS)).clamp(CHECK_SEEDS, wanted) as usize;
             let seeds = self.take_seeds(count);
-            self.trial(size, seeds, &gauge)?;
-            let Some(check) = self.trials.last().filter(|_| !self.bench.monitor.cancelled()) else { break };
+            self.trial(size, seeds, &probe)?;
+            let Some(check) = self.trials.last().filter(|_| !self.runner.monitor.cancelled()) else { break };
             let found = self.quantile.safely(&check.errors, count);
             let foretold = self.foretell(&model, size);
             correction = if found.is_finite() { found / foretold } else { correction };
-            if found <= 1.08 * self.allowed && check.successes as f64 >= self.goal.confidence * count as f64 {
+            if found <= PASSES * self.allowed && check.successes as f64 >= self.goal.confidence * count as f64 {
                 passed = Some((size, correction, self.trials.len() - 1));
-                if found >= 0.85 * self.allowed {
+                if found >= TIGHT * self.allowed {
                     break;
                 }
-            } else if found > 4.0 * self.allowed {
+            } else if found > UNSTABLE * self.allowed {
                 (self.ceiling, correction) = (size.step / 2.0, correction.min(2.0));
             } else {
-                correction = correction.max(1.05 * self.allowed / foretold);
+                correction = correction.max(CAUTION * self.allowed / foretold);
             }
         }
         // Without a check, only a step that has been tried is known to be stable.
         self.ceiling = self.ceiling.min(model.pilot.step);
         let (size, correction, check) = match passed {
             Some((size, correction, check)) => (Some(size), correction, Some(check)),
-            None => (self.cheapest(&model, 1.05 * correction), correction, None),
+            None => (self.cheapest(&model, CAUTION * correction), correction, None),
         };
         Ok(size.map(|size| Answer { size, model, correction, check }))
     }
@@ -205,8 +196,8 @@ impl<'a> Search<'a> {
         let decades = (0..16).map(|below| largest.log10().floor() - f64::from(below));
         let steps = decades.flat_map(|decade| STEPS.map(|digits| format!("{digits}e{decade}").parse().unwrap_or(0.0)));
         // A step that lands on every output time is worth a little.
-        let lands = |step: f64| self.bench.problem.times.iter().all(|t| (t / step - (t / step).round()).abs() < 1e-6);
-        let price = |size: &Size| cost(*size) * if lands(size.step) { 1.0 } else { 1.2 };
+        let lands = |step: f64| self.runner.problem.times.iter().all(|t| (t / step - (t / step).round()).abs() < 1e-6);
+        let price = |size: &Size| cost(*size) * if lands(size.step) { 1.0 } else { OFF_GRID_PRICE };
         let sizes = steps.filter(|&step| step <= largest).filter_map(narrowest).take(2 * STEPS.len());
         sizes.min_by(|x, y| price(x).total_cmp(&price(y)))
     }
@@ -214,15 +205,15 @@ impl<'a> Search<'a> {
     /// Up to two digits, and even if the neurons are paired.
     fn round_width(&self, width: f64) -> usize {
         let unit = 10f64.powf(width.log10().floor() - 1.0).max(1.0);
-        let is_paired = matches!(&self.bench.problem.init, Init::Laws(laws) if laws.paired);
+        let is_paired = matches!(&self.runner.problem.init, Init::Laws(laws) if laws.paired);
         (((width / unit).ceil() * unit) as usize).next_multiple_of(1 + usize::from(is_paired))
     }
 
-    fn gauge(&mut self, size: Size, affordable: f64) -> Result<Gauge, Refusal> {
-        let gauge = self.bench.gauge(size, self.allowed, affordable)?;
-        self.judging = gauge.work / size.width as f64;
-        self.spent += gauge.spent;
-        Ok(gauge)
+    fn probe(&mut self, size: Size, affordable: f64) -> Result<RiskProbe, Refusal> {
+        let probe = self.runner.probe(size, self.allowed, affordable)?;
+        self.evaluating = probe.work / size.width as f64;
+        self.spent += probe.spent;
+        Ok(probe)
     }
 
     fn take_seeds(&mut self, count: usize) -> (u64, usize) {
@@ -231,14 +222,19 @@ impl<'a> Search<'a> {
         (first, count)
     }
 
-    fn trial(&mut self, size: Size, (first_seed, seeds): (u64, usize), gauge: &Gauge) -> Result<Array2<f64>, Refusal> {
-        self.bench.monitor.progress("width", (self.spent / self.budget).min(0.99));
-        let distances = self.bench.distances(size, (first_seed, seeds), gauge)?;
+    fn trial(
+        &mut self,
+        size: Size,
+        (first_seed, seeds): (u64, usize),
+        probe: &RiskProbe,
+    ) -> Result<Array2<f64>, Refusal> {
+        self.runner.monitor.progress("width", (self.spent / self.budget).min(0.99));
+        let distances = self.runner.distances(size, (first_seed, seeds), probe)?;
         self.spent += seeds as f64 * self.run_work(size);
         let errors: Curve =
             distances.abs().rows().into_iter().map(|row| row.fold(0.0, |most, x| x.max(most))).collect();
         let successes = errors.iter().filter(|&&error| error <= self.goal.within).count();
-        if !self.bench.monitor.cancelled() {
+        if !self.runner.monitor.cancelled() {
             self.trials.push(Trial { width: size.width, step: size.step, first_seed, seeds, successes, errors });
         }
         Ok(distances)

@@ -1,5 +1,6 @@
 //! The result of `width`.
 
+use crate::Note;
 use crate::outcome::{Curve, Status};
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +35,7 @@ pub struct Sizing {
     pub from_step: Curve,
     pub scale: f64,
     pub method: String,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     pub seconds: f64,
 }
 

@@ -3,9 +3,10 @@
 use super::coordinate::Coordinate;
 use super::law::Law;
 use super::moments::Moment;
-use crate::Kind;
 use crate::chart::{Axis, Mark, Panel, Point, Shape};
 use crate::figures::style::pen;
+use crate::subject::in_prose;
+use rhoflow_core::outcome::Solver;
 
 const HISTOGRAM_BINS: usize = 40;
 const DISTRIBUTION_BINS: usize = 400;
@@ -44,8 +45,8 @@ fn common_height(mut row: Vec<Panel>) -> Vec<Panel> {
     row
 }
 
-fn panel(coordinate: &Coordinate, y: &str, lines: [Option<(Kind, Vec<Point>)>; 2]) -> Panel {
-    let mark = |(kind, points): (Kind, _)| Mark::new(Shape::Line(points), pen(kind)).named(kind.name());
+fn panel(coordinate: &Coordinate, y: &str, lines: [Option<(Solver, Vec<Point>)>; 2]) -> Panel {
+    let mark = |(solver, points): (Solver, _)| Mark::new(Shape::Line(points), pen(solver)).named(in_prose(solver));
     let x = Axis::linear(coordinate.label()).between(coordinate.range);
     Panel::new(x, Axis::linear(y), lines.into_iter().flatten().map(mark))
 }
@@ -53,28 +54,28 @@ fn panel(coordinate: &Coordinate, y: &str, lines: [Option<(Kind, Vec<Point>)>; 2
 fn density(moment: &Moment, coordinate: &Coordinate) -> Panel {
     let limit = moment.limit.and_then(|law| law.cells([&coordinate.name])).map(|([edges], mass)| {
         let point = |(cell, mass): (&[f64], f64)| [cell[0].midpoint(cell[1]), mass / (cell[1] - cell[0])];
-        (Kind::Limit, edges.windows(2).zip(mass).map(point).collect())
+        (Solver::Limit, edges.windows(2).zip(mass).map(point).collect())
     });
-    let network = moment.network.filter(|_| limit.is_some()).and_then(|(kind, neurons)| {
+    let network = moment.network.filter(|_| limit.is_some()).and_then(|(solver, neurons)| {
         let count = ((neurons.mass.len() as f64).sqrt() as usize).clamp(5, HISTOGRAM_BINS);
         let bins = bins(Law::Particles(neurons), coordinate, count)?.into_iter().skip(1);
-        Some((kind, bins.flat_map(|(bin, mass)| bin.map(|edge| [edge, mass / (bin[1] - bin[0])])).collect()))
+        Some((solver, bins.flat_map(|(bin, mass)| bin.map(|edge| [edge, mass / (bin[1] - bin[0])])).collect()))
     });
     panel(coordinate, "density", [limit, network])
 }
 
 fn distribution(moment: &Moment, coordinate: &Coordinate) -> Panel {
-    let line = |(kind, law)| {
+    let line = |(solver, law)| {
         let mut below = 0.0;
         let point = |(bin, mass): ([f64; 2], f64)| {
             below += mass;
             [bin[1], below]
         };
-        Some((kind, bins(law, coordinate, DISTRIBUTION_BINS)?.into_iter().map(point).collect()))
+        Some((solver, bins(law, coordinate, DISTRIBUTION_BINS)?.into_iter().map(point).collect()))
     };
     let laws = [
-        moment.limit.map(|law| (Kind::Limit, law)),
-        moment.network.map(|(kind, neurons)| (kind, Law::Particles(neurons))),
+        moment.limit.map(|law| (Solver::Limit, law)),
+        moment.network.map(|(solver, neurons)| (solver, Law::Particles(neurons))),
     ];
     panel(coordinate, "fraction below", laws.map(|law| law.and_then(line)))
 }

@@ -8,10 +8,12 @@ mod marginals;
 mod moments;
 
 use super::Section;
+use crate::Subject;
 use crate::chart::{Axis, Figure, Label, Mark, Panel, PanelGrid, Pen, Shape, colour};
-use crate::{Kind, Subject};
+use crate::subject::in_prose;
 use coordinate::Coordinate;
 use moments::Moment;
+use rhoflow_core::outcome::Solver;
 
 /// How many times a figure shows side by side.
 const COLUMNS: usize = 5;
@@ -54,10 +56,10 @@ fn projections(coordinates: &[Coordinate]) -> Vec<[&Coordinate; 2]> {
 
 fn scatter(moment: &Moment, plane: [&Coordinate; 2]) -> Panel {
     let mut marks = moment.limit.and_then(|law| law.lattice(plane)).map_or(vec![], |lattice| lattice.marks());
-    marks.iter_mut().take(1).for_each(|mark| mark.label = Kind::Limit.name().into());
+    marks.iter_mut().take(1).for_each(|mark| mark.label = in_prose(Solver::Limit).into());
     let edges: Vec<_> = marks.iter().map(edge).collect();
     let mut remark = Label::default();
-    if let Some((kind, neurons)) = moment.network
+    if let Some((solver, neurons)) = moment.network
         && let [Some(x), Some(y)] = plane.map(|coordinate| law::row(neurons, &coordinate.name))
     {
         let dots: Vec<_> = law::spread(x.len(), MOST_DOTS).map(|neuron| [x[neuron], y[neuron]]).collect();
@@ -66,7 +68,7 @@ fn scatter(moment: &Moment, plane: [&Coordinate; 2]) -> Panel {
             remark = format!("{:.0}% off the axes", 100.0 * outside as f64 / dots.len() as f64).into();
         }
         let width = (14.0 / (dots.len() as f64).cbrt()).clamp(1.5, 4.0);
-        marks.push(Mark::new(Shape::Dots(dots), Pen::new(colour::VERMILION).width(width)).named(kind.name()));
+        marks.push(Mark::new(Shape::Dots(dots), Pen::new(colour::VERMILION).width(width)).named(in_prose(solver)));
     }
     marks.extend(edges);
     let [x, y] = plane.map(|coordinate| Axis::linear(coordinate.label()).between(coordinate.range));

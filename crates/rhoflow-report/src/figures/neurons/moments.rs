@@ -2,9 +2,9 @@
 
 use super::coordinate::Coordinate;
 use super::law::{Law, evenly};
+use crate::Subject;
 use crate::chart::Label;
-use crate::{Kind, Subject};
-use rhoflow_core::outcome::{Run, Snapshot};
+use rhoflow_core::outcome::{Run, Snapshot, Solver};
 
 const MOST_MOMENTS: usize = 17;
 /// For a grid that comes without snapshots.
@@ -13,7 +13,7 @@ const GRID_MOMENTS: usize = 9;
 pub struct Moment<'a> {
     pub t: f64,
     pub limit: Option<Law<'a>>,
-    pub network: Option<(Kind, &'a Snapshot)>,
+    pub network: Option<(Solver, &'a Snapshot)>,
 }
 
 impl<'a> Moment<'a> {
@@ -36,7 +36,7 @@ pub fn of(subject: Subject<'_>) -> Vec<Moment<'_>> {
     let moment = |t| Moment {
         t,
         limit: subject.limit().and_then(|limit| grid(limit, t).or(snapshot(limit, t).map(Law::Particles))),
-        network: subject.network().and_then(|(kind, run)| Some((kind, snapshot(run, t)?))),
+        network: subject.network().and_then(|(solver, run)| Some((solver, snapshot(run, t)?))),
     };
     evenly(times.len(), MOST_MOMENTS).map(|index| moment(times[index])).collect()
 }

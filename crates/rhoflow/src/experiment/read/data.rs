@@ -19,35 +19,29 @@ const FILE_KEYS: [&str; 7] =
     ["data.path", "data.x", "data.y", "data.label", "data.columns", "data.test", "data.standardize"];
 
 #[derive(Clone, Copy)]
-enum Kind {
-    Labelled(Inputs),
+enum DataKind {
+    Labelled(&'static dyn InputLaw),
     Mixture,
     File,
 }
-
-const KINDS: [(&str, Kind); 5] = [
-    ("gaussian", Kind::Labelled(Inputs::Gaussian)),
-    ("sphere", Kind::Labelled(Inputs::Sphere)),
-    ("hypercube", Kind::Labelled(Inputs::Hypercube)),
-    ("mixture", Kind::Mixture),
-    ("file", Kind::File),
-];
 
 impl Reader {
     pub(super) fn data(&mut self) -> Result<Data, Fault> {
         let implied = [("data.path", "file"), ("data.x", "file"), ("data.classes", "mixture")].into_iter();
         let implied = implied.filter(|(key, _)| self.get(key).is_some()).map(|(_, kind)| kind).next();
-        let inputs = match self.or("data.kind", implied.unwrap_or("gaussian")).choice(&KINDS)? {
-            Kind::File => return self.file(),
-            Kind::Labelled(inputs) => Some(inputs),
-            Kind::Mixture => None,
+        let labelled = INPUT_LAWS.iter().map(|&(name, law)| (name, DataKind::Labelled(law)));
+        let kinds: Vec<_> = labelled.chain([("mixture", DataKind::Mixture), ("file", DataKind::File)]).collect();
+        let inputs = match self.or("data.kind", implied.unwrap_or("gaussian")).choice(&kinds)? {
+            DataKind::File => return self.file(),
+            DataKind::Labelled(inputs) => Some(inputs),
+            DataKind::Mixture => None,
         };
         self.forbid(&FILE_KEYS, "applies only to `kind = \"file\"`", "remove it")?;
         let dim = self.require("data.dim", "100")?.dimension()?;
         let noise = self.or("data.noise", 0).non_negative()?;
         let population = match inputs {
-            Some(inputs) => Population::labelled(inputs, dim, self.target(dim)?, noise)?,
-            None => Population::mixture(dim, self.mixture(dim)?, noise)?,
+            Some(inputs) => Population::new(Labelled::new(inputs, self.target(dim)?), dim, noise)?,
+            None => Population::new(self.mixture(dim)?, dim, noise)?,
         };
         self.training_set(population)
     }
@@ -129,14 +123,12 @@ impl Reader {
             return Err(field.fault("samples cannot be drawn in infinite dimension", "give `data.dim` a finite value"));
         };
         // Labelling holds a copy of the coordinates that the target reads, and its arguments.
-        let labelling = match &population.source {
-            Source::Labelled(_, target) => target.basis().nrows() + target.basis().ncols() + 2 * target.map().nrows(),
-            Source::Mixture(_) => 0,
-        };
+        let held = |target: &Target| target.basis().nrows() + target.basis().ncols() + 2 * target.map().nrows();
+        let labelling = population.target().map_or(0, held);
         memory::check(8.0 * count as f64 * (dim + labelling + 2) as f64).map_err(|need| {
             field.fault(format!("a set of {count} samples in dimension {dim} {need}"), "lower it, or `data.dim`")
         })?;
-        let training = Arc::new(population.samples(count, dim, seed, Purpose::TrainingSet));
+        let training = Arc::new(population.samples(count, seed, Purpose::TrainingSet));
         if training.y.iter().any(|label| !label.is_finite()) {
             let message = "the target is not finite on some of the samples";
             return Err(Refusal::new("data.target", message, "it must be defined for every input").into());

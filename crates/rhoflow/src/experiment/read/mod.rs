@@ -10,7 +10,7 @@ use super::field::{Fault, Field};
 use super::key::Key;
 use super::{Experiment, origin, schema};
 use crate::arrays::{Arrays, Flaw};
-use crate::{Command, Encoding};
+use crate::{Command, Encoding, footprint};
 use rhoflow_core::model::{Activation, Dim, Loss, Problem};
 use rhoflow_core::{Monitor, Refusal};
 use std::path::PathBuf;
@@ -65,7 +65,7 @@ impl Reader {
             activation,
             alpha,
             loss,
-            dynamics: self.dynamics(init.has_bias())?,
+            optimizer: self.optimizer(init.has_bias())?,
             observables: self.observables(&data, init.has_bias())?,
             solver: self.solver()?,
             limit: self.limit(&data)?,
@@ -76,9 +76,9 @@ impl Reader {
             init,
             sgd,
         };
-        command.check_memory(&problem)?;
+        footprint::check(command.footprint(&problem))?;
         self.settle(timeline, &mut problem, monitor)?;
-        command.check_memory(&problem)?;
+        footprint::check(command.footprint(&problem))?;
         Ok((problem, self.experiment, self.encoding))
     }
 

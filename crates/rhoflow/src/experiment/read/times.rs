@@ -87,15 +87,15 @@ impl Reader {
             (Length::Time(time), _) => time,
             (Length::Steps(steps), Some(step)) => steps as f64 * step,
             (Length::Steps(steps), None) => {
-                problem.dynamics.clock = Clock::new(&schedule, 1.0)?;
+                problem.optimizer.clock = Clock::new(&schedule, 1.0)?;
                 let step = study::default_step(problem, Some(steps), monitor)?;
                 problem.sgd.step = Some(self.or("train.step", step).positive()?);
                 steps as f64 * step
             }
         };
-        (problem.horizon, problem.dynamics.clock) = (horizon, Clock::new(&schedule, horizon)?);
-        problem.dynamics.temperature = temperature
-            .map(|temperature| Temperature::new(&temperature, &problem.dynamics.clock, horizon))
+        (problem.horizon, problem.optimizer.clock) = (horizon, Clock::new(&schedule, horizon)?);
+        problem.optimizer.temperature = temperature
+            .map(|temperature| Temperature::new(&temperature, &problem.optimizer.clock, horizon))
             .transpose()?;
         problem.times = match times {
             Times::Listed(times) => within(times, horizon)?,

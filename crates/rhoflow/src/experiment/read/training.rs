@@ -1,11 +1,9 @@
 //! `[train]` but for its length, `[solver]`, and `output.observe`.
 
 use super::{Fault, Field, MOST, Reader};
-use ndarray::Array2;
 use rhoflow_core::Refusal;
 use rhoflow_core::model::*;
 use rhoflow_core::numerics::expr::Expr;
-use rhoflow_core::numerics::random::{Purpose, normal, stream};
 use toml::Table;
 
 const MOST_OBSERVABLES: usize = 256;
@@ -36,16 +34,14 @@ impl Reader {
     }
 
     /// The clock and the temperature are set later, with the horizon.
-    pub(super) fn dynamics(&mut self, bias: bool) -> Result<Dynamics, Fault> {
+    pub(super) fn optimizer(&mut self, bias: bool) -> Result<Optimizer, Fault> {
         self.or("train.rate", Table::new()).entries("{ a = 0, w = 1 }; the step is `train.step`")?;
         let mut rate = |layer: &str| self.or(&format!("train.rate.{layer}"), 1).non_negative();
         let rates = Rates { a: rate("a")?, b: rate("b")? * f64::from(bias), w: rate("w")? };
-        Ok(Dynamics {
-            rates,
-            clock: Clock::Steady(1.0),
+        Ok(Optimizer {
             weight_decay: self.or("train.weight_decay", 0).non_negative()?,
-            temperature: None,
             sphere: self.or("train.sphere", false).flag()?,
+            ..Optimizer::new(SCALAR, rates)
         })
     }
 
@@ -55,7 +51,8 @@ impl Reader {
     }
 
     pub(super) fn solver(&mut self) -> Result<SolverSettings, Fault> {
-        let methods = [("auto", Method::Auto), ("particles", Method::Particles), ("grid", Method::Grid)];
+        let methods =
+            [("auto", MethodChoice::Auto), ("particles", MethodChoice::Particles), ("grid", MethodChoice::Grid)];
         Ok(SolverSettings {
             tolerance: self.get("solver.tolerance").map(|tolerance| tolerance.within(1e-16..=1.0)).transpose()?,
             effort: self.or("solver.effort", 1).within(1e-9..=1e6)?,
@@ -71,7 +68,9 @@ impl Reader {
             return Err(field.fault(message, format!("give at most {MOST_OBSERVABLES}")));
         }
         let observable = |entry: &Field| match entry.expression(&variables)? {
-            function if function.uses(B) && !bias => Err(entry.fault("the network has no bias b", "set `init.b`")),
+            function if function.uses(data.space().layout.b) && !bias => {
+                Err(entry.fault("the network has no bias b", "set `init.b`"))
+            }
             function => Ok((entry.key.name().to_owned(), function)),
         };
         entries.iter().map(observable).collect()
@@ -87,25 +86,15 @@ pub fn check_two_classes(population: &Population) -> Result<(), Refusal> {
     if population.noise > 0.0 {
         return refuse("data.noise", format!("the labels have noise {}", population.noise), "remove the noise");
     }
-    let (key, labels, remedy) = match &population.source {
-        Source::Mixture(mixture) => {
-            ("data.classes", mixture.classes.iter().map(|class| class.label).collect(), "relabel the classes")
-        }
-        Source::Labelled(inputs, target) => ("data.target", probe(*inputs, target), "take the target's `sign(…)`"),
+    let labels = population.law.some_labels();
+    let (key, remedy) = if population.target().is_some() {
+        ("data.target", "take the target's `sign(…)`")
+    } else {
+        ("data.classes", "relabel the classes")
     };
     match labels.iter().find(|label| label.abs() != 1.0) {
         Some(label) => refuse(key, format!("one label is {label}"), remedy),
         None if !labels.contains(&-labels[0]) => refuse(key, format!("every label is {}", labels[0]), "add a class"),
         None => Ok(()),
     }
-}
-
-/// The target at random points: corners of the hypercube, or normal points, some of them far out to meet rare classes.
-fn probe(inputs: Inputs, target: &Target) -> Vec<f64> {
-    let mut random = stream(0, Purpose::Probe, 0);
-    let points = Array2::from_shape_fn((target.basis().nrows(), 4096), |(_, index)| match inputs {
-        Inputs::Hypercube => normal(&mut random).signum(),
-        _ => normal(&mut random) * if index % 2 == 0 { 1.0 } else { 3.0 },
-    });
-    target.values(points.view())
 }

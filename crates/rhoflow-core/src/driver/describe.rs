@@ -1,0 +1,236 @@
+//! The run of a solved plan: its refined risk, and all else from a single solution.
+
+use super::checks;
+use super::refinable::{described, extrapolate};
+use super::solved::Solved;
+use crate::measure::{Observation, Recorder, Setting};
+use crate::model::{Cloud, Network};
+use crate::numerics::parallel::SECOND;
+use crate::outcome::{Density, Run, Snapshot, Solver};
+use crate::refine::{Axis, Levels};
+use crate::solver::Plan;
+use crate::solver::particles::{LOOSEST_STEP, Particles};
+use crate::solver::path::{Path, SolverState};
+use crate::{Monitor, NoteKind, Status, Stop};
+use ndarray::{ArrayD, Axis as Along};
+use std::sync::Arc;
+use std::time::Instant;
+
+/// The error in L¹ that a grid's density is refined to, if that is cheap.
+const DENSITY_ERROR: f64 = 0.005;
+
+const SADDLE: &str = "At dim = inf, symmetry keeps the neurons orthogonal to some relevant direction, so the limit stays on a \
+    plateau. Finite networks in finite dimension will leave it, wherever it is a saddle: solve the limit at a finite `dim` to see when.";
+
+/// A run, and the paths of its curves that are linear in the law.
+type Pass = Result<(Run, Vec<String>), Stop>;
+
+impl Solved<'_> {
+    pub fn run(&self, started: Instant, monitor: &dyn Monitor) -> Run {
+        let (Self { plan, refined, .. }, times) = (self, &self.plan.problem.times[..self.refined.risk.len()]);
+        let described = self.describe(times, monitor).unwrap_or_else(|stop| {
+            let text = "The work allowed ran out before any curve but the risk. Raise `solver.effort`.";
+            let notes = Vec::from_iter((stop == Stop::OutOfWork).then(|| NoteKind::Remark.note(text)));
+            Run {
+                status: stop.into(),
+                notes,
+                method: plan.describe(&refined.levels, &refined.finest),
+                ..Run::default()
+            }
+        });
+        let mut run = Run {
+            status: refined.status.max(described.status),
+            t: times.to_vec(),
+            risk: refined.risk.clone(),
+            risk_error: refined.error.clone(),
+            scale: plan.summary.scale,
+            tolerance: Some(plan.tolerance),
+            notes: [&plan.notes[..], &described.notes].concat(),
+            ..described
+        };
+        run.notes.extend(self.explain(&run).map(|text| NoteKind::Remark.note(text)));
+        run.restore_units(plan.problem.data.label_unit());
+        Run { seconds: started.elapsed().as_secs_f64(), ..run }
+    }
+
+    /// Why the run is not `ok`.
+    fn explain(&self, run: &Run) -> Option<String> {
+        let (plan, refined, reached) = (&self.plan, &self.refined, run.t.last().copied().unwrap_or(0.0));
+        match run.status {
+            Status::Unconverged if run.t.len() < plan.problem.times.len() => Some(format!(
+                "The work allowed ran out after t = {reached}. Raise `solver.effort`, or shorten `train.time`."
+            )),
+            // A failed check has its own note.
+            Status::Unconverged if refined.status == Status::Ok => None,
+            Status::Unconverged => {
+                let worst = refined.worst.filter(|(_, error)| *error > plan.scheme.error() * run.scale);
+                let source = worst.map(|(axis, _)| axis.describe(&plan.problem.space().variables()));
+                Some(format!(
+                    "The error is {:.1e} of the scale, above the tolerance {:.1e}; most of it comes from {}. Raise \
+                     `solver.effort` or `solver.tolerance`.",
+                    refined.error.peak() / run.scale,
+                    plan.tolerance,
+                    source.as_deref().unwrap_or("the target's Hermite coefficients, or rounding")
+                ))
+            }
+            Status::Diverged => Some(format!(
+                "The solution is not finite after t = {reached}. Check that the activation has a finite mean square, or \
+                 start smaller."
+            )),
+            Status::Ok | Status::Interrupted => None,
+        }
+    }
+
+    /// The run at these times, without its risk.
+    fn describe(&self, times: &[f64], monitor: &dyn Monitor) -> Result<Run, Stop> {
+        let plan = &self.plan;
+        if plan.method.half_as_fine(&self.refined.levels).is_some() {
+            return self.on_grids(times, monitor);
+        }
+        let (mut run, _) = match self.kept.as_ref().filter(|_| times.last() == Some(&self.end(times))) {
+            Some((levels, replay)) => {
+                let clock = &plan.problem.optimizer.clock;
+                self.read(Path { stepper: Box::new(replay), clock, monitor, budget: 0.0 }, levels, times)?
+            }
+            None => self.pass(&described(plan.solver, &self.refined.levels), times, monitor)?,
+        };
+        if plan.solver == Solver::Limit && plan.method.carries_tracers() && monitor.wants_tracers() {
+            self.trace(&mut run, monitor);
+        }
+        Ok(run)
+    }
+
+    /// The time whose neurons the run keeps.
+    fn end(&self, times: &[f64]) -> f64 {
+        let (problem, last) = (self.plan.problem, times.last().copied().unwrap_or(0.0));
+        if self.plan.solver == Solver::Flow && times.len() == problem.times.len() { problem.horizon } else { last }
+    }
+
+    fn pass(&self, levels: &Levels, times: &[f64], monitor: &dyn Monitor) -> Pass {
+        self.read(self.path(levels, None, self.end(times), monitor), levels, times)
+    }
+
+    fn read(&self, mut path: Path, levels: &Levels, times: &[f64]) -> Pass {
+        let (plan, problem, mut run) = (&self.plan, self.plan.problem, Run::default());
+        let (start, count) = (path.at(0.0)?, problem.times.len());
+        let mut recorder = Recorder::new(Setting {
+            problem,
+            summary: &plan.summary,
+            plan: Some((plan, levels)),
+            start: &start.law,
+            sources: start.sources().count(),
+            times: count,
+            work: self.refined.work / count as f64,
+            budgets: [problem.side_budget() / count as f64; 2],
+        });
+        let (mut densities, mut penalties) = (Vec::new(), Vec::new());
+        for &t in times {
+            recorder.follow(&mut path, t)?;
+            let SolverState { law, condensed, .. } = &path.at(t)?;
+            let (reduced, condensed, is_last) =
+                (&plan.coordinates.reduce(law), condensed.as_ref(), Some(&t) == times.last());
+            recorder.record(
+                &mut run,
+                &Observation { t, is_last, law, reduced, condensed, path: Some(&path), estimate: None },
+            );
+            penalties.push(problem.optimizer.penalty(law));
+            densities.extend(path.stepper.mesh().map(|mesh| mesh.on_axes(&law.mass)));
+        }
+        recorder.finish(&mut run);
+        if let Some(&last) = times.last().filter(|_| self.refined.status == Status::Ok) {
+            let end = path.at(last)?;
+            checks::record(
+                &mut run,
+                self.check(path.potential(), [&start, &end].map(SolverState::sources), &penalties),
+            );
+        }
+        let last = plan.coordinates.expand(path.at(self.end(times))?.sources().clone());
+        self.close(&mut run, &path, last, &densities);
+        run.method = format!("{}; {}", plan.describe(levels, &self.refined.finest), path.stepper.describe());
+        Ok((run, recorder.means()))
+    }
+
+    /// Adds what only the end of a pass knows.
+    fn close(&self, run: &mut Run, path: &Path, last: Cloud, densities: &[ArrayD<f64>]) {
+        let (plan, problem) = (&self.plan, self.plan.problem);
+        if plan.solver == Solver::Flow {
+            run.arrays.weights = Some(Network::from_columns(last.theta.view(), problem.init.has_bias()));
+        } else {
+            run.arrays.law = Some(last);
+        }
+        if let Some(mesh) = path.stepper.mesh() {
+            let axes = problem.space().variables().into_iter().zip(&mesh.variables);
+            let edges = axes.filter_map(|(name, axis)| Some((name, axis.edges.clone()?))).collect();
+            let mass = ndarray::stack(Along(0), &densities.iter().map(|mass| mass.view()).collect::<Vec<_>>());
+            run.arrays.density = mass.ok().map(|mass| Density { edges, mass });
+        }
+        let infinite = plan.coordinates.reduced().filter(|space| space.blocks[0].is_infinite());
+        if infinite.is_some_and(|space| path.stepper.is_confined(space.layout.w..space.first_radius())) {
+            run.notes.push(NoteKind::Remark.note(SADDLE));
+        }
+    }
+
+    /// Passes over a grid and over one half as fine: their difference extrapolates the means, and measures the density's error.
+    fn on_grids(&self, times: &[f64], monitor: &dyn Monitor) -> Result<Run, Stop> {
+        let mut levels = self.refined.levels.with(Axis::Cells, self.refined.finest.of(Axis::Cells) - 1);
+        loop {
+            let (fine, coarse) = rayon::join(
+                || self.pass(&levels, times, monitor),
+                || self.pass(&levels.moved(Axis::Cells, -2), times, monitor),
+            );
+            let ((mut fine, means), (mut coarse, _)) = (fine?, coarse?);
+            let error = fine
+                .arrays
+                .density
+                .iter()
+                .zip(&coarse.arrays.density)
+                .map(|(fine, coarse)| distance(fine, coarse) / 3.0)
+                .sum::<f64>();
+            // Each level halves the error.
+            let affordable = |&by: &i32| {
+                self.work_at(&levels.moved(Axis::Cells, by)) <= 2.0 * SECOND * self.plan.problem.solver.effort
+            };
+            if let Some(by) = (1..=(error / DENSITY_ERROR).log2().ceil().min(8.0) as i32).rev().find(affordable) {
+                levels = levels.moved(Axis::Cells, by);
+                continue;
+            }
+            for ((path, fine), (_, coarse)) in fine.measures.curves_mut().into_iter().zip(coarse.measures.curves_mut())
+            {
+                if means.contains(&path) {
+                    extrapolate(fine, coarse);
+                }
+            }
+            fine.notes.push(NoteKind::Remark.note(format!(
+                "The density is within about {:.1}% of the law in L¹; `free_energy` and `weak_residual` are those of that grid.",
+                100.0 * error
+            )));
+
+            return Ok(fine);
+        }
+    }
+
+    /// Replaces the snapshots by tracers that are spread as the law is. They need only the accuracy of a picture.
+    fn trace(&self, run: &mut Run, monitor: &dyn Monitor) {
+        let (Some(tracers), Some(last)) = (self.plan.start.tracers(), run.arrays.snapshots.last()) else { return };
+        let rough = Plan { method: Arc::new(Particles { step_tolerance: Some(LOOSEST_STEP) }), ..self.plan.clone() };
+        let (problem, budget) = (self.plan.problem, self.refined.work.max(0.5 * SECOND));
+        let mut path = rough.path(&self.refined.anchor, Some(tracers.theta.view()), (last.t, budget), monitor);
+        let traced = |&Snapshot { t, .. }: &Snapshot| {
+            Some(Snapshot::of(t, &Cloud::uniform(path.at(t).ok()?.carried), &problem.space(), problem.init.has_bias()))
+        };
+        if let Some(snapshots) = run.arrays.snapshots.iter().map(traced).collect() {
+            run.arrays.snapshots = snapshots;
+        }
+    }
+}
+
+/// The largest L¹ distance over time between a density, with its cells merged in pairs, and one on half as many.
+fn distance(fine: &Density, coarse: &Density) -> f64 {
+    let every_other = |mass: &ArrayD<f64>, axis: usize, first: isize| {
+        mass.slice_axis(Along(axis), ndarray::Slice::new(first, None, 2)).to_owned()
+    };
+    let merged = (1..fine.mass.ndim())
+        .fold(fine.mass.clone(), |mass, axis| every_other(&mass, axis, 0) + every_other(&mass, axis, 1));
+    // The start is exact, or has no density to be near.
+    (merged - &coarse.mass).outer_iter().skip(1).map(|difference| difference.abs().sum()).fold(0.0, f64::max)
+}

@@ -1,0 +1,17 @@
+//! Runs one solver to the end: a plan is refined to its tolerance, and SGD is stepped, watched and saved.
+
+mod checks;
+mod describe;
+mod divergence;
+mod observer;
+mod refinable;
+mod solved;
+mod step;
+mod training;
+mod verify;
+
+pub use observer::{Companion, train};
+pub use refinable::most_kept;
+pub use solved::Solved;
+pub use step::{default_step, settle_step};
+pub use training::{Training, summary};

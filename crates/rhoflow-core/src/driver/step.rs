@@ -1,0 +1,157 @@
+//! The default step: the largest at which a small pilot network's risk curve barely changes when the step is quartered.
+//!
+//! The pilot's width and seed are fixed, so the step depends on neither.
+
+use super::training::{Training, summary};
+use crate::measure::RiskEvaluator;
+use crate::model::{Batch, Cloud, Dim, Init, InitLaws, Precision, Problem, SCALAR, ScalarLaw, SgdSettings};
+use crate::numerics::linalg::column_squares;
+use crate::numerics::parallel::SECOND;
+use crate::potential::Summary;
+use crate::{Monitor, Refusal};
+use std::time::Instant;
+
+const MOST_STEPS: f64 = 1e15;
+
+const PILOT_WIDTH: usize = 64;
+/// The change allowed, as a fraction of the scale: half of the 2% promised, since another seed may be less lucky.
+const ALLOWED: f64 = 0.01;
+/// The work allowed for one pilot run.
+const PILOT_WORK: f64 = 0.6 * SECOND;
+const FEWEST_STEPS: f64 = 200.0;
+
+/// The training that a problem states, with the default step if it has none.
+pub fn settle_step<'a>(problem: &'a Problem, monitor: &dyn Monitor) -> Result<Training<'a>, Refusal> {
+    let started = Instant::now();
+    let summary = summary(problem)?;
+    let h = problem.sgd.step.map_or_else(|| default_step(problem, None, monitor), Ok)?;
+    let total = (problem.horizon / h).round();
+    if total > MOST_STEPS || (total == 0.0 && problem.horizon > 0.0) {
+        let message =
+            format!("a step of {h:e} takes {:.3e} steps to reach t = {}", problem.horizon / h, problem.horizon);
+        return Err(Refusal::new("train.step", message, format!("choose one that takes from 1 to {MOST_STEPS:e}")));
+    }
+    let chosen = if problem.sgd.step.is_none() { " (the default)" } else { "" };
+    monitor.announce(&format!("sgd: {total} steps of size {h:e}{chosen}"));
+    let outputs = problem.times.iter().map(|t| (t / h).round().min(total) as u64).collect();
+    Ok(Training { started, ..Training::with_step(problem, summary, h, total as u64, outputs)? })
+}
+
+/// A stable step whose noise moves the risk by about 2% of the scale at most. `steps` may stand in for the horizon.
+pub fn default_step(problem: &Problem, steps: Option<u64>, monitor: &dyn Monitor) -> Result<f64, Refusal> {
+    if steps.is_some() && problem.data.dim() == Dim::Infinite {
+        let message = "the number of steps gives no time without a step, and in infinite dimension there is no default";
+        return Err(Refusal::new("train.steps", message, "set `train.step`, or give `train.time` instead"));
+    }
+    let pilot = pilot(problem);
+    let summary = summary(&pilot)?;
+    let probe = Training::with_step(&pilot, summary.clone(), 1.0, 0, Vec::new())?;
+    let (start, affordable) = (probe.start(), (PILOT_WORK / probe.step_work() / 4.0).max(8.0));
+    let evaluator = RiskEvaluator::of_training(&pilot, &summary, start.count(), 0.001 * SECOND);
+    let curve = |h: f64, outputs: Vec<u64>| risk_curve(&pilot, &summary, (h, outputs), &start, &evaluator, monitor);
+    let mut h = stable_step(&pilot, &start);
+    if steps.is_none() && problem.horizon > 0.0 {
+        h = h.min(problem.horizon / FEWEST_STEPS);
+    }
+    for round in 0..24 {
+        monitor.progress("step", 1.0 - 0.7f64.powi(round));
+        let wanted = steps.map_or(problem.horizon / h, |steps| steps as f64);
+        let outputs = output_steps(wanted.min(affordable).ceil() as u64);
+        let quartered = outputs.iter().map(|steps| 4 * steps).collect();
+        let (coarse, fine) = rayon::join(|| curve(h, outputs), || curve(h / 4.0, quartered));
+        let size = summary.scale.max(0.1 * fine.first().copied().unwrap_or(0.0));
+        let changes = coarse
+            .iter()
+            .zip(&fine)
+            .map(|(coarse, fine)| if (coarse - fine).is_nan() { f64::INFINITY } else { (coarse - fine).abs() });
+        let excess = changes.fold(0.0, f64::max) / (ALLOWED * size);
+        // The noise goes as √h at worst and as h at best. A longer pilot would cover only part of the run.
+        let is_last = steps.is_none() && wanted <= affordable && 4.0 * wanted > affordable && excess < 8.0;
+        if excess <= 2.0 || is_last || monitor.cancelled() {
+            h /= excess.clamp(1.0, 2.0).powi(2) * (excess / 2.0).clamp(1.0, 4.0).powf(1.5);
+            break;
+        }
+        h /= 4.0;
+    }
+    monitor.progress("step", 1.0);
+    Ok(round_down(h))
+}
+
+/// The next lower number by which round times divide.
+pub fn round_down(h: f64) -> f64 {
+    let decade = (h * (1.0 + 1e-9)).log10().floor();
+    let written = |digits: &str| format!("{digits}e{decade}").parse().unwrap_or(h);
+    ["8", "5", "4", "2.5", "2", "1.25", "1"]
+        .into_iter()
+        .map(written)
+        .find(|&round| round <= h * (1.0 + 1e-9))
+        .unwrap_or(h)
+}
+
+fn pilot(problem: &Problem) -> Problem {
+    let mut pilot =
+        Problem { sgd: SgdSettings { seed: 0, precision: Precision::F64, ..problem.sgd.clone() }, ..problem.clone() };
+    // The noise of a temperature would differ between the two runs, and is no fault of the step.
+    pilot.optimizer.temperature = None;
+    if let Init::Laws(laws) = &problem.init {
+        // Pairs stand in for the cancellation that a symmetric law of a gives a wide network.
+        let symmetric = match &laws.a {
+            ScalarLaw::Values(values) => values.iter().all(|a| values.contains(&-a)),
+            ScalarLaw::Normal(_) => true,
+            ScalarLaw::Uniform(low, high) => *low == -high,
+        };
+        pilot.init = Init::Laws(InitLaws { width: PILOT_WIDTH, paired: laws.paired || symmetric, ..laws.clone() });
+    }
+    pilot
+}
+
+/// A step on one sample changes its prediction by 2h·K times the residual, with K = E η·|∇σ*|²; a batch shares that out.
+fn stable_step(problem: &Problem, neurons: &Cloud) -> f64 {
+    let rule = problem.data.training().inputs(48, 0);
+    let samples = &rule.samples;
+    let (rates, lengths) = (problem.optimizer.rates, column_squares(samples.x.t()));
+    let inputs: Vec<f64> = (samples.x.dot(&neurons.w(SCALAR)) + neurons.theta.row(SCALAR.b)).iter().copied().collect();
+    let outputs = problem.activation.tape().columns(inputs.len(), &[&inputs]);
+    let term = |i: usize| {
+        let (a, length) = (neurons.theta[[SCALAR.a, i % neurons.count()]], lengths[i / neurons.count()]);
+        rates.a * outputs[0][i].powi(2) + (a * outputs[1][i]).powi(2) * (rates.b + rates.w * length)
+    };
+    let at_input = |input: usize| (input * neurons.count()..(input + 1) * neurons.count()).map(term).sum::<f64>();
+    let kernel = problem.alpha.powi(2) * rule.mean(&(0..rule.count()).map(at_input).collect::<Vec<_>>())
+        / neurons.count() as f64;
+    let batch = if let Batch::Size(size) = problem.sgd.batch { size.min(32) } else { 32 };
+    let decay = problem.optimizer.weight_decay * problem.optimizer.fastest_rate();
+    let pace = problem.optimizer.clock.elapsed(problem.horizon) / problem.horizon;
+    let step = 0.2 / ((kernel / batch as f64 + decay) * if pace > 0.0 { pace } else { 1.0 });
+    if step.is_normal() { step } else { 1.0 }
+}
+
+/// Evenly spaced, and geometric before that, to see a fast start too.
+fn output_steps(total: u64) -> Vec<u64> {
+    let mut steps: Vec<u64> =
+        (0..=24).map(|i| i * total / 24).chain((1..8).map(|i| total / 24 / 3u64.pow(i))).collect();
+    steps.sort_unstable();
+    steps.dedup();
+    steps
+}
+
+fn risk_curve(
+    pilot: &Problem,
+    summary: &Summary,
+    (h, outputs): (f64, Vec<u64>),
+    start: &Cloud,
+    evaluator: &RiskEvaluator,
+    monitor: &dyn Monitor,
+) -> Vec<f64> {
+    let Ok(training) = Training::with_step(pilot, summary.clone(), h, 0, outputs) else { return Vec::new() };
+    training.with_trainer(start, None, monitor, |trainer| {
+        let outputs = training.outputs.iter().take_while(|_| !monitor.cancelled());
+        outputs
+            .map(
+                |&steps| {
+                    if trainer.is_finite() { evaluator.estimate(&trainer.at(steps).neurons).risk } else { f64::NAN }
+                },
+            )
+            .collect()
+    })
+}

@@ -1,0 +1,115 @@
+//! What has been learned: the predictor's leading Hermite coefficients in z, or its Fourier coefficients on the hypercube.
+
+use super::observation::{Boxed, Measure, Observation, Setting};
+use crate::model::{Cloud, Nodes, Population, Problem};
+
+use crate::numerics::hermite::{self, Index};
+use crate::outcome::{self, Fields};
+use crate::potential::{Expansion, Field, Spectra, Summary};
+use ndarray::Array2;
+
+const MOST: usize = 16;
+/// The most relevant directions for which every corner of the cube is visited at each output time.
+const LARGEST_CUBE: usize = 8;
+const CORNERS: Nodes = Nodes { count: 2, reach: 8.0 };
+
+struct Coefficients<'a> {
+    problem: &'a Problem,
+    /// The leading indices, with the target's coefficients.
+    leading: Vec<(Index, f64)>,
+    spectra: Spectra,
+    /// On the hypercube: the predictor at the corners, and each leading character there times the weight.
+    cube: Option<(Field, Array2<f64>)>,
+}
+
+pub fn measure(setting: Setting) -> Boxed {
+    Some(Box::new(Coefficients::new(setting.problem, setting.summary, setting.population()?)?))
+}
+
+impl Measure for Coefficients<'_> {
+    fn record(&self, seen: &Observation, curves: &mut Fields) {
+        for ((index, target), value) in self.leading.iter().zip(self.of(seen.condensed.unwrap_or(seen.reduced))) {
+            curves.push(&["coefficients", &hermite::name(index)], value);
+            *curves.entry(&["target_coefficients", &hermite::name(index)]) = outcome::Field::Fact((*target).into());
+        }
+    }
+
+    fn means(&self) -> Vec<String> {
+        self.leading.iter().map(|(index, _)| format!("coefficients.{}", hermite::name(index))).collect()
+    }
+}
+
+impl<'a> Coefficients<'a> {
+    /// `None` if there is no target, or it has too many directions.
+    fn new(problem: &'a Problem, summary: &Summary, population: &Population) -> Option<Self> {
+        if let Some(projection) = &summary.projection {
+            let known = projection
+                .up_to(projection.degree_within(if population.space().relevant() <= 2 { 12 } else { 8 }, 2000.0));
+            let mut all = known.values.clone();
+            let k = population.space().relevant();
+            all.extend(hermite::indices(&vec![1; k], 1).into_iter().map(|index| (index.clone(), known.of(&index))));
+            return Some(Self::with(problem, leading(all.into_iter().collect()), None));
+        }
+        let space = population.space();
+        if !population.symmetry().is_binary || space.relevant() > LARGEST_CUBE {
+            return None;
+        }
+
+        let rule = population.quadrature(CORNERS, CORNERS);
+        let weighted = |index: &Index, row: usize| {
+            rule.samples
+                .x
+                .row(row)
+                .iter()
+                .zip(index)
+                .filter(|&(_, &n)| n == 1)
+                .fold(rule.weight[row], |product, (z, _)| product * z)
+        };
+        let of_target =
+            |index: &Index| rule.samples.y.iter().enumerate().map(|(row, y)| y * weighted(index, row)).sum();
+        let all = hermite::indices(&vec![1; space.relevant()], space.relevant());
+        let leading = leading(all.iter().map(|index| (index.clone(), of_target(index))).collect());
+        let characters = Array2::from_shape_fn((leading.len(), rule.count()), |(i, row)| weighted(&leading[i].0, row));
+        let field = Field::reduced(rule, &problem.activation, problem.alpha, problem.loss, (&space.blocks, 16, 6.0));
+        Some(Self::with(problem, leading, Some((field, characters))))
+    }
+
+    fn with(problem: &'a Problem, leading: Vec<(Index, f64)>, cube: Option<(Field, Array2<f64>)>) -> Self {
+        let degree = leading.iter().map(|(index, _)| hermite::degree(index)).max().unwrap_or(0);
+        Self { problem, leading, spectra: Spectra::new(&problem.activation, degree, 1e-7), cube }
+    }
+
+    /// The leading coefficients of a reduced cloud's predictor.
+    fn of(&self, cloud: &Cloud) -> Vec<f64> {
+        if let Some((field, characters)) = &self.cube {
+            return characters.dot(&ndarray::Array1::from(field.predictions(cloud.view()))).to_vec();
+        }
+        let indices = || self.leading.iter().map(|(index, _)| index);
+        let expansion = Expansion::covering(
+            self.spectra.clone(),
+            self.problem.alpha,
+            cloud.w(self.problem.layout()).nrows(),
+            indices(),
+        );
+        let (mut moments, mut values) =
+            (expansion.sum(cloud.view(), false).moments.into_iter(), vec![0.0; self.leading.len()]);
+        expansion.for_each_index(|index| {
+            let (state, place) = (moments.next(), indices().position(|leading| index.starts_with(leading)));
+            if let Some((state, place)) = state.zip(place) {
+                values[place] = state;
+            }
+        });
+        values
+    }
+}
+
+/// The target's largest coefficients, then those of degree 0 and 1 as far as there is room.
+fn leading(mut all: Vec<(Index, f64)>) -> Vec<(Index, f64)> {
+    let size = all.iter().map(|(_, phi)| phi * phi).sum::<f64>().sqrt();
+    all.iter_mut().filter(|(_, phi)| phi.abs() < 1e-13 * size).for_each(|(_, phi)| *phi = 0.0);
+    all.retain(|(index, phi)| phi.abs() > 0.02 * size || hermite::degree(index) <= 1);
+    all.sort_by(|x, y| y.1.abs().total_cmp(&x.1.abs()));
+    all.truncate(MOST);
+    all.sort_by_cached_key(|(index, _)| hermite::name(index));
+    all
+}

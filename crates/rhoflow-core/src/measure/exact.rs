@@ -1,0 +1,94 @@
+//! The exact risk of a network: a scheme whose levels are raised until a few of the neurons see no change.
+
+use crate::model::{Cloud, Problem};
+use crate::numerics::parallel::SECOND;
+use crate::potential::{Potential, Scheme, Summary, full_scheme};
+use crate::refine::{Accuracy, Axis, Levels};
+use std::sync::{Arc, OnceLock};
+
+/// The error sought in an exact risk, relative to the scale.
+const PRECISION: f64 = 1e-6;
+const LEVELS: usize = 12;
+/// How many neurons try out each level of an exact risk.
+const TRIAL_NEURONS: usize = 96;
+/// The most work of a force on the whole network, which cannot be interrupted.
+const FORCE_WORK: f64 = 0.2 * SECOND;
+
+pub struct ExactRisk {
+    scheme: Arc<dyn Scheme>,
+    potentials: Vec<OnceLock<Box<dyn Potential>>>,
+    scale: f64,
+}
+
+impl ExactRisk {
+    /// That of what the network trains on.
+    pub fn of_training(problem: &Problem, summary: &Summary) -> Self {
+        Self::new(
+            full_scheme(problem, summary, problem.data.training(), None),
+            summary.scale,
+            problem.init.width(),
+            FORCE_WORK,
+        )
+    }
+
+    /// With the levels whose force on `width` neurons costs less than `budget`, but at least two.
+    pub fn new(scheme: Arc<dyn Scheme>, scale: f64, width: usize, budget: f64) -> Self {
+        let affordable = |&level: &usize| Self::cost(&*scheme, level, width).is_some_and(|cost| cost <= budget);
+        let refinable = !scheme.axes().is_empty() && !scheme.is_sampled();
+        let count = if refinable { 2 + (2..LEVELS).take_while(affordable).count() } else { 1 };
+        Self { scheme, potentials: (0..count).map(|_| OnceLock::new()).collect(), scale }
+    }
+
+    fn levels(level: usize) -> Levels {
+        Levels::default()
+            .moved(Axis::Degree, level as i32)
+            .moved(Axis::Bandwidth, level as i32 / 4 - 1)
+            .moved(Axis::Samples, 2)
+    }
+
+    pub fn cost(scheme: &dyn Scheme, level: usize, width: usize) -> Option<f64> {
+        scheme.cost(&Self::levels(level), Accuracy::new(PRECISION), width)
+    }
+
+    fn potential(&self, level: usize) -> &dyn Potential {
+        &**self.potentials[level].get_or_init(|| self.scheme.potential(&Self::levels(level), Accuracy::new(PRECISION)))
+    }
+
+    /// The potential that these neurons need, and the error that it leaves in their risk.
+    pub fn settle(&self, neurons: &Cloud) -> (&dyn Potential, f64) {
+        let floor = self.scale * (self.scheme.error() + 0.01 * PRECISION);
+        if self.potentials.len() == 1 {
+            return (self.potential(0), floor);
+        }
+        // Every so many neurons, in pairs, so that a paired start stays paired.
+        let stride = 2 * neurons.count().div_ceil(TRIAL_NEURONS);
+        let picked: Vec<usize> = (0..neurons.count()).filter(|index| index % stride < 2).collect();
+        let trial = Cloud::uniform(neurons.theta.select(ndarray::Axis(1), &picked));
+        let (mut risk, mut level) = (self.potential(0).risk(trial.view()), 1);
+        loop {
+            let change = (std::mem::replace(&mut risk, self.potential(level).risk(trial.view())) - risk).abs();
+            if change <= PRECISION * self.scale || change.is_nan() || level + 1 == self.potentials.len() {
+                return (self.potential(level), 2.0 * change + floor);
+            }
+            level += 1;
+        }
+    }
+
+    pub fn risk(&self, neurons: &Cloud) -> (f64, f64) {
+        let (potential, error) = self.settle(neurons);
+        (potential.risk(neurons.view()), error)
+    }
+
+    pub fn is_sampled(&self) -> bool {
+        self.scheme.is_sampled()
+    }
+
+    /// The work of the force on a network of `width` neurons.
+    pub fn work(&self, width: usize) -> f64 {
+        Self::cost(&*self.scheme, 1, width).unwrap_or(f64::INFINITY)
+    }
+
+    pub fn describe(&self) -> String {
+        self.scheme.describe(&Self::levels(0))
+    }
+}

@@ -1,0 +1,20 @@
+//! The curves of a run, a file for each. `recorder` lists them.
+
+mod classification;
+mod coefficients;
+mod exact;
+mod free_energy;
+mod movement;
+mod observables;
+mod observation;
+mod recorder;
+mod residual;
+mod risk;
+mod sampling;
+mod test_risk;
+
+pub use exact::ExactRisk;
+pub use observation::{Observation, Setting};
+pub use recorder::Recorder;
+pub use risk::{RiskEstimate, RiskEvaluator};
+pub use sampling::{affordable_samples, field_on, work_of_input};

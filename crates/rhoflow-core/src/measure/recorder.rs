@@ -1,0 +1,69 @@
+//! Takes every measure of a run at its output times, and keeps the neurons at a few of them.
+
+use super::observation::{Boxed, Measure, Observation, Setting};
+use super::{classification, coefficients, free_energy, movement, observables, residual, test_risk};
+use crate::Stop;
+use crate::outcome::{Run, Snapshot};
+use crate::solver::path::Path;
+
+/// Each gives `None` for a run that it does not apply to.
+const MEASURES: &[for<'a> fn(Setting<'a>) -> Boxed<'a>] = &[
+    test_risk::measure,
+    movement::measure,
+    coefficients::measure,
+    classification::measure,
+    observables::measure,
+    residual::measure,
+    free_energy::measure,
+];
+
+/// At how many output times the neurons are kept, and the least mass of a cell that is.
+const SNAPSHOTS: usize = 9;
+const LIGHTEST_CELL: f64 = 1e-7;
+
+pub struct Recorder<'a> {
+    setting: Setting<'a>,
+    measures: Vec<Box<dyn Measure + 'a>>,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(setting: Setting<'a>) -> Self {
+        Self { setting, measures: MEASURES.iter().filter_map(|new| new(setting)).collect() }
+    }
+
+    fn is_snapshot(&self, index: usize) -> bool {
+        (0..SNAPSHOTS)
+            .any(|snapshot| (2 * snapshot * (self.setting.times - 1) + SNAPSHOTS - 1) / (2 * (SNAPSHOTS - 1)) == index)
+    }
+
+    pub fn follow(&mut self, path: &mut Path, t: f64) -> Result<(), Stop> {
+        self.measures.iter_mut().try_for_each(|measure| measure.follow(path, t))
+    }
+
+    /// Adds a time to the run, with all but its risk.
+    pub fn record(&self, run: &mut Run, seen: &Observation) {
+        // The latest neurons are always kept, in case the run ends here.
+        if run.t.len().checked_sub(1).is_some_and(|previous| !self.is_snapshot(previous)) {
+            run.arrays.snapshots.pop();
+        }
+        let (problem, kept) =
+            (self.setting.problem, seen.reduced.without_below(seen.condensed.map_or(0.0, |_| LIGHTEST_CELL)));
+        run.t.push(seen.t);
+        run.arrays.snapshots.push(Snapshot::of(seen.t, &kept, &problem.space(), problem.init.has_bias()));
+        self.measures.iter().for_each(|measure| measure.record(seen, &mut run.measures));
+    }
+
+    /// Adds the measures' notes, and puts their risks into the labels' own units.
+    pub fn finish(&self, run: &mut Run) {
+        run.notes.extend(self.measures.iter().filter_map(|measure| measure.note()));
+        let is_risk = |path: &str| self.measures.iter().any(|measure| measure.risks().contains(&path));
+        let risks = run.measures.curves_mut().into_iter().filter(|(path, _)| is_risk(path));
+        risks
+            .flat_map(|(_, curve)| curve.iter_mut())
+            .for_each(|risk| *risk *= self.setting.problem.data.label_unit().powi(2));
+    }
+
+    pub fn means(&self) -> Vec<String> {
+        self.measures.iter().flat_map(|measure| measure.means()).collect()
+    }
+}

@@ -1,0 +1,67 @@
+//! The stream of training samples: sample number n depends only on the seed and n.
+
+use super::finite::{FiniteSet, Order};
+use super::source::Data;
+use crate::numerics::random::{Purpose, stream};
+use crate::numerics::real::Real;
+use ndarray::Array2;
+use rand::RngExt;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+pub struct SampleStream<'a> {
+    data: &'a Data,
+    seed: u64,
+    /// The latest passes over a shuffled set, each with its order.
+    passes: Mutex<Vec<(u64, Arc<[usize]>)>>,
+}
+
+impl<'a> SampleStream<'a> {
+    pub fn new(data: &'a Data, seed: u64) -> Self {
+        Self { data, seed, passes: Mutex::default() }
+    }
+
+    /// The inputs with these numbers, one after another, and their labels.
+    pub fn take<T: Real>(&self, numbers: Range<u64>, dim: usize) -> (Vec<T>, Vec<T>) {
+        let count = (numbers.end - numbers.start) as usize;
+        let (mut x, mut y) = (Array2::zeros((count, dim)), vec![T::zero(); count]);
+        match self.data {
+            Data::Population(population) => {
+                population.draw(
+                    |index| stream(self.seed, Purpose::Sample, numbers.start + index as u64),
+                    x.view_mut(),
+                    &mut y,
+                );
+            }
+            Data::Finite(set) => {
+                for ((mut x, y), number) in x.rows_mut().into_iter().zip(&mut y).zip(numbers) {
+                    let row = self.row(set, number);
+                    x.zip_mut_with(&set.training.x.row(row), |x, &stored| *x = T::of(stored));
+                    *y = T::of(set.training.y[row]);
+                }
+            }
+        }
+        (x.into_raw_vec_and_offset().0, y)
+    }
+
+    fn row(&self, set: &FiniteSet, number: u64) -> usize {
+        let count = set.training.y.len() as u64;
+        match set.order {
+            Order::Random => stream(self.seed, Purpose::Order, number).random_range(0..count) as usize,
+            Order::Shuffle => self.order_of(number / count, count)[(number % count) as usize],
+            Order::File => (number % count) as usize,
+        }
+    }
+
+    fn order_of(&self, pass: u64, count: u64) -> Arc<[usize]> {
+        let mut passes = self.passes.lock().expect("no holder panics");
+        if let Some((_, order)) = passes.iter().find(|(known, _)| *known == pass) {
+            return order.clone();
+        }
+        let order: Arc<[usize]> =
+            crate::numerics::random::permutation(&mut stream(self.seed, Purpose::Order, pass), count as usize).into();
+        passes.insert(0, (pass, order.clone()));
+        passes.truncate(8);
+        order
+    }
+}

@@ -1,0 +1,187 @@
+//! Chooses the size and the method of each step.
+
+use super::system::{Counted, Norm, State, System};
+use super::{explicit, implicit};
+use ndarray::Zip;
+
+/// The step fell to nothing: the solution blows up, or is not defined.
+#[derive(Debug)]
+pub struct Stalled;
+
+enum Mode {
+    /// With the number of recent steps that stability limited.
+    Explicit { limited: u32 },
+    /// With the time that an explicit evaluation gained, and the time and the evaluations at the last review.
+    Implicit { explicit_pace: f64, since: (f64, u64) },
+}
+
+pub struct Integrator<S> {
+    system: S,
+    tolerance: f64,
+    end: f64,
+    t: f64,
+    y: State,
+    slope: State,
+    pub(super) step: f64,
+    last_error: f64,
+    /// The start of the last step, and its interpolant.
+    last: Option<(f64, State, Vec<State>)>,
+    /// The largest root mean square that each row has had: errors are relative to it.
+    sizes: Vec<f64>,
+    /// Whether each row started at zero, so that the rounding of the others may be all that moves it.
+    from_zero: Vec<bool>,
+
+    mode: Mode,
+    is_at_edge: bool,
+    /// How many limited steps it takes to try the implicit method; it doubles whenever that does not pay.
+    patience: u32,
+    evaluations: u64,
+    implicit_steps: u64,
+}
+
+impl<S: System> Integrator<S> {
+    /// Integrates from `y` at time 0 as far as `end`, with this relative error in each step.
+    pub fn new(system: S, y: State, end: f64, tolerance: f64) -> Self {
+        let y = y.as_standard_layout().into_owned();
+        let (slope, sizes) = (system.velocity(&y), row_sizes(&y, system.weights()));
+        let length = |sizes: &[f64]| sizes.iter().map(|size| size * size).sum::<f64>().sqrt();
+        let guess = 0.2 * tolerance.powf(0.2) * length(&sizes).max(1e-3) / length(&row_sizes(&slope, system.weights()));
+        let (step, mode) = (guess.min(0.1 * end), Mode::Explicit { limited: 0 });
+        Self {
+            system,
+            tolerance,
+            end,
+            t: 0.0,
+            y,
+            slope,
+            step,
+            last_error: 1.0,
+            last: None,
+            from_zero: sizes.iter().map(|&size| size == 0.0).collect(),
+            sizes,
+            mode,
+            is_at_edge: false,
+            patience: 12,
+            evaluations: 1,
+            implicit_steps: 0,
+        }
+    }
+
+    pub fn system(&self) -> &S {
+        &self.system
+    }
+
+    /// How far it has come.
+    pub fn time(&self) -> f64 {
+        self.t
+    }
+
+    pub fn evaluations(&self) -> u64 {
+        self.evaluations
+    }
+
+    pub fn implicit_steps(&self) -> u64 {
+        self.implicit_steps
+    }
+
+    /// The solution at a time within the last step.
+    pub fn at(&self, t: f64) -> State {
+        let Some((start, y0, terms)) = self.last.as_ref().filter(|_| t < self.t) else { return self.y.clone() };
+        let theta = ((t - start) / (self.t - start)).max(0.0);
+        let mut y = Zip::from(y0).and(&self.y).map_collect(|y0, y1| y0 + theta * (y1 - y0));
+        let mut factor = theta;
+        for (power, term) in terms.iter().enumerate() {
+            factor *= if power % 2 == 0 { 1.0 - theta } else { theta };
+            y.scaled_add(factor, term);
+        }
+        y
+    }
+
+    /// Tries one step, which may be rejected.
+    pub fn advance(&mut self) -> Result<(), Stalled> {
+        let is_last = self.step * 1.05 >= self.end - self.t;
+        let h = if is_last { self.end - self.t } else { self.step };
+        if !(is_last || h > 1e-14 * self.t.max(1e-200)) {
+            return Err(Stalled);
+        }
+        let mut counted = Counted { system: &self.system, evaluations: &mut self.evaluations };
+        let norm_of = |sizes: &[f64]| norm(sizes, &self.from_zero, self.system.weights(), self.tolerance);
+        let (attempt, order) = match self.mode {
+            Mode::Explicit { .. } => (Some(explicit::step(&mut counted, &self.y, &self.slope, h)), explicit::ORDER),
+            Mode::Implicit { .. } => {
+                (implicit::step(&mut counted, &self.y, &self.slope, h, &norm_of(&self.sizes)), implicit::ORDER)
+            }
+        };
+        let judged = attempt.map(|attempt| {
+            let now = row_sizes(&attempt.end, self.system.weights());
+            let sizes: Vec<f64> = now.iter().zip(&self.sizes).map(|(now, before)| now.max(*before)).collect();
+            (norm_of(&sizes).of(&attempt.error), sizes, attempt)
+        });
+        let Some((error, sizes, attempt)) =
+            judged.filter(|(error, sizes, _)| error.is_finite() && sizes.iter().all(|s| s.is_finite()))
+        else {
+            self.step = 0.25 * h;
+            return Ok(());
+        };
+        // Remembering the last error keeps the step from swinging about the edge of stability.
+        let memory = if error <= 1.0 { (self.last_error / error).powf(0.05).clamp(0.8, 1.1) } else { 1.0 };
+        self.step = h * (0.87 * error.powf(-0.7 / order) * memory).clamp(0.2, 6.0);
+        if error <= 1.0 {
+            self.last_error = error.max(1e-4);
+            let start = std::mem::replace(&mut self.y, attempt.end);
+            self.last = Some((self.t, start, attempt.interpolant));
+            (self.t, self.slope, self.sizes) = (if is_last { self.end } else { self.t + h }, attempt.end_slope, sizes);
+            self.choose_method(h, attempt.stiffness);
+        }
+        Ok(())
+    }
+
+    fn choose_method(&mut self, h: f64, stiffness: f64) {
+        /// The evaluations between reviews of the implicit method, and the explicit steps left that make it worth trying.
+        const REVIEW: u64 = 600;
+        const LONG_WAY: f64 = 200.0;
+        match &mut self.mode {
+            Mode::Explicit { limited } => {
+                // Near the edge of stability a fast mode rings with all the error allowed, and to allow less costs little.
+                if stiffness > 2.0 && !self.system.has_jumps() && !std::mem::replace(&mut self.is_at_edge, true) {
+                    self.tolerance /= 10.0;
+                }
+                *limited = if stiffness > 2.0 { *limited + 1 } else { limited.saturating_sub(1) };
+                if *limited >= self.patience && self.end - self.t > LONG_WAY * h {
+                    self.mode = Mode::Implicit { explicit_pace: h / 6.0, since: (self.t, self.evaluations) };
+                    self.step *= 4.0;
+                }
+            }
+            Mode::Implicit { explicit_pace, since } => {
+                self.implicit_steps += 1;
+                let spent = self.evaluations - since.1;
+                if spent >= REVIEW && (self.t - since.0) / (spent as f64) < 0.7 * *explicit_pace {
+                    (self.step, self.patience) = (6.0 * *explicit_pace, self.patience.saturating_mul(3));
+                    self.mode = Mode::Explicit { limited: 0 };
+                } else if spent >= REVIEW {
+                    *since = (self.t, self.evaluations);
+                }
+            }
+        }
+    }
+}
+
+fn row_sizes(y: &State, weights: &[f64]) -> Vec<f64> {
+    y.rows().into_iter().map(|row| Zip::from(row).and(weights).fold(0.0, |sum, y, w| sum + y * y * w).sqrt()).collect()
+}
+
+/// Each row is held to its own size, so that a coordinate that will grow keeps its digits, however small it is.
+pub(super) fn norm<'a>(sizes: &[f64], from_zero: &[bool], columns: &'a [f64], tolerance: f64) -> Norm<'a> {
+    /// A row that starts at zero is driven by the others, so while it is small beside them it gets a few times the error.
+    const SMALL: f64 = 1e-2;
+    const MOST_SLACK: f64 = 3.0;
+    const ROUNDING: f64 = 1e-15;
+    let largest = sizes.iter().copied().fold(1e-120, f64::max);
+    let moving = sizes.iter().filter(|&&size| size > 0.0).count().max(1) as f64;
+    let allowed = |size: f64, from_zero: bool| match from_zero {
+        true => tolerance * (size + (SMALL * largest).min(MOST_SLACK * size)) + ROUNDING * largest,
+        false => (tolerance + ROUNDING) * size,
+    };
+    let row = |(&size, &from_zero): (&f64, &bool)| allowed(size, from_zero).powi(-2) / moving;
+    Norm { rows: sizes.iter().zip(from_zero).map(row).collect(), columns }
+}

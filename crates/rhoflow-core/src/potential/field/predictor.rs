@@ -1,0 +1,302 @@
+//! The predictor on a rule of inputs, and the force from it.
+
+use super::pass::{self, Activity, Rows, Tiles};
+use super::smoothing::{Scratch, Smoothing};
+use super::surface::Wanted;
+use crate::model::{Activation, CloudView, InputRule, Loss, Mirror, SCALAR};
+use crate::numerics::lanes::{LANES, Lanes};
+use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, tiles};
+use crate::numerics::real::vectorized;
+use crate::potential::Potential;
+use ndarray::{Array, Array1, Array2, ArrayView2, Axis, Dimension, s};
+use rayon::prelude::*;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// The inputs, and the neurons of a wide network, that are taken at once.
+const CHUNK: usize = 96;
+const PIECE: usize = 256;
+
+pub struct Field {
+    inputs: InputRule,
+    smoothing: Arc<Smoothing>,
+    alpha: f64,
+    loss: Loss,
+    /// Whether the smoothing's surfaces serve these inputs, and the work so far where they did not.
+    by_surfaces: bool,
+    missed: AtomicU64,
+    /// If the inputs stand in pairs of images: the sign by which f at the one gives f of the image cloud at the other.
+    parity: Option<f64>,
+}
+
+/// What the predictions on a rule say.
+#[derive(Clone, Copy, Debug)]
+pub struct Estimate {
+    pub risk: f64,
+    /// The standard error of the risk, if the inputs are independent draws.
+    pub standard_error: f64,
+}
+
+/// A cloud in tiles, with α·a·mass for each.
+struct Loaded {
+    neurons: Tiles,
+    weights: Vec<Lanes>,
+}
+
+impl Field {
+    /// For neurons in the full space.
+    pub fn full(inputs: InputRule, activation: &Activation, alpha: f64, loss: Loss) -> Self {
+        Self::reduced(inputs, activation, alpha, loss, (&[], 1, 0.0))
+    }
+
+    /// For neurons with a radius in each of the `blocks`, averaged with `nodes` nodes out to `reach`.
+    pub fn reduced(
+        inputs: InputRule,
+        activation: &Activation,
+        alpha: f64,
+        loss: Loss,
+        (blocks, nodes, reach): (&[f64], usize, f64),
+    ) -> Self {
+        Self::new(inputs, Arc::new(Smoothing::new(activation, blocks, nodes, reach)), alpha, loss)
+    }
+
+    /// With a smoothing that other fields may share, along with what it has learnt.
+    pub fn new(inputs: InputRule, smoothing: Arc<Smoothing>, alpha: f64, loss: Loss) -> Self {
+        Self {
+            by_surfaces: smoothing.suits(inputs.radii.view()),
+            inputs,
+            smoothing,
+            alpha,
+            loss,
+            missed: AtomicU64::new(0),
+            parity: None,
+        }
+    }
+
+    pub fn inputs(&self) -> &InputRule {
+        &self.inputs
+    }
+
+    /// f at each input.
+    pub fn predictions(&self, cloud: CloudView) -> Vec<f64> {
+        let (inputs, count) = (self.inputs.count(), cloud.mass.len());
+        let work = 0.5 * self.work(0, count);
+        if !self.is_outnumbered(count) {
+            let neurons = self.load(cloud);
+            return map_shards(inputs, 12, work, |shard| self.predict(&neurons, shard)).concat();
+        }
+        let of_piece = |piece: Range<usize>| {
+            let piece = CloudView { theta: cloud.theta.slice(s![.., piece.clone()]), mass: &cloud.mass[piece] };
+            Array1::from(self.predict(&self.load(piece), 0..inputs))
+        };
+        total(map_shards(count, LANES, work, |shard| total(tiles(shard, PIECE).map(of_piece)))).to_vec()
+    }
+
+    /// Whether the threads share out this many neurons, and not the inputs. They then go a piece at a time, which stays in
+    /// cache and needs no second copy of them all.
+    fn is_outnumbered(&self, neurons: usize) -> bool {
+        neurons > self.inputs.count().max(PIECE)
+    }
+
+    fn predict(&self, cloud: &Loaded, inputs: Range<usize>) -> Vec<f64> {
+        let (mut scratch, mut kept) = (self.smoothing.scratch(Wanted::Value), [Activity::default()]);
+        tiles(inputs, CHUNK).flat_map(|range| self.forward(cloud, range, &mut kept, &mut scratch)).collect()
+    }
+
+    pub fn estimate(&self, cloud: CloudView) -> Estimate {
+        self.score(&self.predictions(cloud))
+    }
+
+    /// The estimate from a prediction at each input.
+    pub fn score(&self, predictions: &[f64]) -> Estimate {
+        let losses = self.losses(predictions);
+        Estimate {
+            risk: self.inputs.mean(&losses) + self.inputs.noise,
+            standard_error: self.inputs.standard_error(&losses),
+        }
+    }
+
+    /// The loss at each input, without the label noise that the labels leave out.
+    pub fn losses(&self, predictions: &[f64]) -> Vec<f64> {
+        let mut losses = predictions.to_vec();
+        vectorized!(for (f, &y) in losses.iter_mut().zip(&self.inputs.samples.y) {
+            *f = self.loss.value(y, *f);
+        });
+        losses
+    }
+
+    /// The probability that f and y lie on different sides of `threshold`; a tie counts as half.
+    pub fn classification_error(&self, predictions: &[f64], threshold: f64) -> f64 {
+        let miss = |(y, f): (&f64, &f64)| {
+            if (f - threshold).abs() < 1e-13 { 0.5 } else { f64::from((y - threshold) * (f - threshold) < 0.0) }
+        };
+        self.inputs
+            .samples
+            .y
+            .iter()
+            .zip(predictions)
+            .map(miss)
+            .zip(&self.inputs.weight)
+            .map(|(miss, weight)| miss * weight)
+            .sum()
+    }
+
+    fn load(&self, cloud: CloudView) -> Loaded {
+        let neurons = padded(cloud.theta);
+        let weight =
+            |(tile, columns): (&[Lanes], _)| tile[SCALAR.a] * Lanes::load(cloud.mass.into(), &columns) * self.alpha;
+        Loaded { weights: neurons.iter().zip(tiles(0..neurons.count, LANES)).map(weight).collect(), neurons }
+    }
+
+    fn rows(&self, range: &Range<usize>) -> Rows<'_, f64> {
+        let (x, dim) =
+            (self.inputs.samples.x.as_slice().expect("samples are in standard layout"), self.inputs.samples.x.ncols());
+        Rows { x: &x[range.start * dim..], dim, count: range.len() }
+    }
+
+    fn activate(&self, tile: &[Lanes], range: &Range<usize>, activity: &mut Activity, scratch: &mut Scratch) {
+        let radii = &tile[SCALAR.w + self.inputs.samples.x.ncols()..];
+        self.smoothing.average(radii, self.inputs.radii.slice(s![range.clone(), ..]), activity, scratch);
+    }
+
+    /// f at a range of inputs. If `kept` has room for each tile, it keeps their activity.
+    fn forward(&self, cloud: &Loaded, range: Range<usize>, kept: &mut [Activity], scratch: &mut Scratch) -> Vec<f64> {
+        let mut f = vec![Lanes::zero(); range.len()];
+        vectorized!({
+            for (index, (tile, &weight)) in cloud.neurons.iter().zip(&cloud.weights).enumerate() {
+                let activate = |activity: &mut Activity| self.activate(tile, &range, activity, scratch);
+                self.rows(&range).forward((tile, weight), &mut kept[index.min(kept.len() - 1)], activate, &mut f);
+            }
+            f.iter()
+                .map(
+                    #[inline(always)]
+                    |f| f.sum(),
+                )
+                .collect()
+        })
+    }
+
+    /// The weight times the residual at each input from `first` on, given f there.
+    fn residuals(&self, mut predictions: Vec<f64>, first: usize) -> Vec<f64> {
+        if let Some(sign) = self.parity {
+            for [f, image] in predictions.as_chunks_mut().0 {
+                *f = 0.5 * (*f + sign * *image);
+                *image = sign * *f;
+            }
+        }
+        let (weights, labels) = (&self.inputs.weight[first..], &self.inputs.samples.y[first..]);
+        vectorized!(for ((f, weight), &y) in predictions.iter_mut().zip(weights).zip(labels) {
+            *f = weight * self.loss.residual(y, *f);
+        });
+        predictions
+    }
+
+    /// Σ residual·(σ, ∇σ) over some `inputs`, for the cloud's own neurons, whose activity serves both passes.
+    fn own_sums(&self, cloud: &Loaded, inputs: Range<usize>) -> Array2<f64> {
+        let (mut scratch, mut kept) =
+            (self.smoothing.scratch(Wanted::Slopes), vec![Activity::default(); cloud.weights.len()]);
+        let mut sums = cloud.neurons.zeros_like();
+        for range in tiles(inputs, pass::inputs_at_once(&cloud.neurons, self.inputs.samples.x.ncols())) {
+            let residuals = self.residuals(self.forward(cloud, range.clone(), &mut kept, &mut scratch), range.start);
+            let (rows, transposed) = (self.rows(&range), self.rows(&range).transposed());
+            vectorized!(for (activity, sums) in kept.iter_mut().zip(sums.iter_mut()) {
+                rows.backward(&transposed, activity, &residuals, sums);
+            });
+        }
+        self.missed.fetch_add(scratch.tools.missed as u64, Ordering::Relaxed);
+        sums.matrix()
+    }
+
+    /// The same at other `points`, given the residuals at all inputs.
+    fn sums_at(&self, points: ArrayView2<f64>, residuals: &[f64], inputs: Range<usize>) -> Array2<f64> {
+        let (points, mut scratch, mut activity) =
+            (padded(points), self.smoothing.scratch(Wanted::Slopes), Activity::default());
+        let mut sums = points.zeros_like();
+        for range in tiles(inputs, CHUNK) {
+            let (rows, transposed) = (self.rows(&range), self.rows(&range).transposed());
+            vectorized!(for (tile, sums) in points.iter().zip(sums.iter_mut()) {
+                rows.project(tile, &mut activity);
+                self.activate(tile, &range, &mut activity, &mut scratch);
+                rows.backward(&transposed, &mut activity, &residuals[range.clone()], sums);
+            });
+        }
+        self.missed.fetch_add(scratch.tools.missed as u64, Ordering::Relaxed);
+        sums.matrix()
+    }
+
+    /// The total of `sums` over shards of the inputs. Each holds as much as `theta`, so a large one gets few shards.
+    fn over_inputs(
+        &self,
+        theta: ArrayView2<f64>,
+        sums: impl Fn(Range<usize>) -> Array2<f64> + Sync + Send,
+    ) -> Array2<f64> {
+        let most = (2e7 / theta.len() as f64).clamp(2.0, 16.0).min(self.inputs.count().div_ceil(48).max(2) as f64);
+        total(map_shards(self.inputs.count(), 2, self.work(0, theta.ncols()).min(most * WORTH_A_THREAD), sums))
+    }
+
+    fn over_points(&self, points: ArrayView2<f64>, residuals: &[f64]) -> Array2<f64> {
+        let mut sums = Array2::zeros(points.raw_dim());
+        let pieces = sums.axis_chunks_iter_mut(Axis(1), PIECE).zip(points.axis_chunks_iter(Axis(1), PIECE));
+        pieces
+            .par_bridge()
+            .for_each(|(mut sums, points)| sums.assign(&self.sums_at(points, residuals, 0..residuals.len())));
+        sums
+    }
+}
+
+fn total<D: Dimension>(parts: impl IntoIterator<Item = Array<f64, D>>) -> Array<f64, D> {
+    parts.into_iter().reduce(|sum, part| sum + part).expect("there is always a part")
+}
+
+/// The neurons in tiles, with copies of the last in the spare lanes, which then ask for nothing that it does not.
+fn padded(theta: ArrayView2<f64>) -> Tiles {
+    let (mut tiles, used) = (Tiles::load(theta), theta.ncols() % LANES);
+    for Lanes(row) in tiles.iter_mut().last().filter(|_| used > 0).into_iter().flatten() {
+        let last = row[used - 1];
+        row[used..].fill(last);
+    }
+    tiles
+}
+
+impl Potential for Field {
+    fn risk(&self, cloud: CloudView) -> f64 {
+        self.inputs.mean(&self.losses(&self.predictions(cloud))) + self.inputs.noise
+    }
+
+    fn force(&self, cloud: CloudView, points: Option<ArrayView2<f64>>) -> Array2<f64> {
+        let theta = points.map_or(cloud.theta.reborrow(), ArrayView2::reborrow);
+        let mut force = if points.is_none() {
+            let neurons = self.load(cloud);
+            self.over_inputs(theta, |inputs| self.own_sums(&neurons, inputs))
+        } else {
+            let residuals = self.residuals(self.predictions(cloud), 0);
+            if self.is_outnumbered(theta.ncols()) {
+                self.over_points(theta, &residuals)
+            } else {
+                self.over_inputs(theta, |inputs| self.sums_at(theta, &residuals, inputs))
+            }
+        } * self.alpha;
+        let mut inner = force.slice_mut(s![SCALAR.b.., ..]);
+        inner *= &theta.row(SCALAR.a);
+        force
+    }
+
+    fn is_symmetric(&self, mirror: Mirror) -> bool {
+        self.inputs.in_pairs(mirror).is_some()
+    }
+
+    fn symmetrise(&mut self, mirror: Mirror) {
+        self.inputs = self.inputs.in_pairs(mirror).expect("the inputs are symmetric");
+        self.parity = Some(if mirror.flips(SCALAR.a) { -1.0 } else { 1.0 });
+    }
+
+    fn surcharge(&self) -> f64 {
+        if self.by_surfaces { self.missed.load(Ordering::Relaxed) as f64 } else { 0.0 }
+    }
+
+    fn work(&self, sources: usize, points: usize) -> f64 {
+        let each = self.smoothing.work(self.by_surfaces) + 2.0 * self.inputs.samples.x.ncols() as f64;
+        self.inputs.count() as f64 * (sources.max(points).next_multiple_of(LANES) as f64 * each + 300.0)
+    }
+}

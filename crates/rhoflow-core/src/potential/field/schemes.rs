@@ -1,0 +1,207 @@
+//! The rules of inputs that a field is held on: in reduced coordinates a product or Sobol points, and in the full space
+//! draws or a finite set.
+
+use super::predictor::Field;
+use super::smoothing::Smoothing;
+use crate::model::{InputRule, Nodes, Population, Samples};
+use crate::numerics::memo::Memo;
+use crate::potential::Potential;
+use crate::potential::scheme::{Demand, Objective, Scheme, used};
+use crate::refine::{Accuracy, Axis, Levels};
+use std::sync::Arc;
+
+/// The most relevant directions for a product rule, and for every corner of a cube: either then has 4096 inputs at level 0.
+const MOST_FOR_PRODUCT: usize = 4;
+const MOST_FOR_CUBE: usize = 12;
+/// At level 0: the nodes along z and along q, those in u without and with surfaces, and the binary logarithm of the samples.
+const FIRST_NODES: usize = 8;
+const FIRST_RADII: usize = 2;
+const FIRST_COSINES: [usize; 2] = [4, 8];
+const FIRST_SAMPLES: i32 = 11;
+/// The arithmetic around one value of the activation, and the numbers that an input and a node in u hold.
+const AROUND_ACTIVATION: f64 = 30.0;
+const NUMBERS_PER_INPUT: f64 = 20.0;
+const INPUTS_PER_COSINE: f64 = 1000.0;
+
+fn samples(levels: &Levels) -> usize {
+    1 << (FIRST_SAMPLES + levels.of(Axis::Samples))
+}
+
+pub struct ReducedInputs {
+    objective: Objective,
+    population: Population,
+    /// Whether the inputs are Sobol points, and not a product rule.
+    is_sampled: bool,
+    /// By the nodes and the bits of the reach.
+    smoothings: Memo<(usize, u64), Arc<Smoothing>>,
+}
+
+impl ReducedInputs {
+    pub fn scheme(objective: Objective, population: Population) -> Arc<dyn Scheme> {
+        let most = if population.symmetry().is_binary { MOST_FOR_CUBE } else { MOST_FOR_PRODUCT };
+        Arc::new(Self {
+            is_sampled: population.space().relevant() > most,
+            objective,
+            population,
+            smoothings: Memo::default(),
+        })
+    }
+
+    /// Where a surface stands in for the nodes in u, they cost next to nothing.
+    fn cosines(&self, levels: &Levels) -> usize {
+        let has_shared_radii =
+            !self.is_sampled && self.population.symmetry().has_free_radii && self.population.law.shares().len() == 1;
+        let is_free = has_shared_radii && Smoothing::has_surfaces(&self.objective.activation);
+        levels.count(Axis::Cosines, FIRST_COSINES[usize::from(is_free)], 1)
+    }
+
+    /// Along z, and along q.
+    fn nodes(levels: &Levels, accuracy: Accuracy) -> [Nodes; 2] {
+        [(Axis::Inputs, FIRST_NODES, 2), (Axis::Radii, FIRST_RADII, 1)].map(|(axis, first, grain)| Nodes {
+            count: levels.count(axis, first, grain),
+            reach: accuracy.reach(2 + 2 * levels.of(axis)),
+        })
+    }
+}
+
+impl Scheme for ReducedInputs {
+    fn axes(&self) -> Vec<Axis> {
+        let (space, symmetry) = (self.population.space(), self.population.symmetry());
+        let has_radii = symmetry.has_free_radii && space.blocks.iter().any(|m| (1.0..f64::INFINITY).contains(m));
+        used([
+            (Axis::Inputs, !self.is_sampled && space.relevant() > 0 && !symmetry.is_binary),
+            (Axis::Radii, !self.is_sampled && has_radii),
+            (Axis::Samples, self.is_sampled),
+            (Axis::Cosines, Smoothing::has_nodes(&self.objective.activation, &space.blocks)),
+        ])
+    }
+
+    fn demand(&self, levels: &Levels, accuracy: Accuracy, _: f64) -> Option<Demand> {
+        let (space, axes, cosines) = (self.population.space(), self.axes(), self.cosines(levels) as f64);
+        let finite = space.blocks.iter().filter(|m| (2.0..f64::INFINITY).contains(m)).count().max(1) as i32;
+        let values = if axes.contains(&Axis::Cosines) { cosines.powi(finite) } else { 2.0 };
+        let (averaged, k) =
+            (values * (self.objective.activation.tape().work() + AROUND_ACTIVATION), space.relevant() as f64);
+        if self.is_sampled {
+            let inputs = samples(levels) as f64;
+            return Some(Demand { work: inputs * (averaged + 2.0 * k), numbers: inputs * 3.0 * (k + 4.0) });
+        }
+        let [relevant, radial] = Self::nodes(levels, accuracy).map(|nodes| nodes.count as f64);
+        let line = if self.population.symmetry().is_binary { 2.0 } else { relevant };
+        let radii = if axes.contains(&Axis::Radii) { radial.powi(space.blocks.len() as i32) } else { 1.0 };
+        let inputs = line.powi(space.relevant() as i32) * radii;
+        Some(Demand { work: inputs * averaged, numbers: NUMBERS_PER_INPUT * inputs.max(INPUTS_PER_COSINE * cosines) })
+    }
+
+    fn potential(&self, levels: &Levels, accuracy: Accuracy) -> Box<dyn Potential> {
+        let (Objective { activation, alpha, loss, .. }, [relevant, radial]) =
+            (&self.objective, Self::nodes(levels, accuracy));
+        let inputs = if self.is_sampled {
+            self.population.sobol(samples(levels), levels.of(Axis::Samples) as u64)
+        } else {
+            self.population.quadrature(relevant, radial)
+        };
+        let (cosines, reach) = (self.cosines(levels), accuracy.reach(levels.of(Axis::Cosines)));
+        let new = || Arc::new(Smoothing::new(activation, &self.population.space().blocks, cosines, reach));
+        Box::new(Field::new(inputs, self.smoothings.get(&(cosines, reach.to_bits()), new), *alpha, *loss))
+    }
+
+    fn describe(&self, levels: &Levels) -> String {
+        if self.is_sampled {
+            return format!("{} sampled inputs (scrambled Sobol points)", samples(levels));
+        }
+        "the predictor on a quadrature rule of inputs".to_owned()
+    }
+
+    fn is_sampled(&self) -> bool {
+        self.is_sampled
+    }
+
+    fn cosine_nodes(&self, levels: &Levels) -> usize {
+        self.cosines(levels) + 2
+    }
+}
+
+pub struct FullInputs<S> {
+    objective: Objective,
+    source: S,
+}
+
+impl<S> FullInputs<S> {
+    fn field(&self, inputs: InputRule) -> Box<dyn Potential> {
+        Box::new(Field::full(inputs, &self.objective.activation, self.objective.alpha, self.objective.loss))
+    }
+
+    fn has_kinks(&self) -> bool {
+        self.objective.activation.knots().iter().any(|knot| knot.jumps[1] != 0.0)
+    }
+}
+
+impl FullInputs<Population> {
+    pub fn of_draws(objective: Objective, source: Population) -> Arc<dyn Scheme> {
+        Arc::new(Self { objective, source })
+    }
+}
+
+impl Scheme for FullInputs<Population> {
+    fn axes(&self) -> Vec<Axis> {
+        vec![Axis::Samples]
+    }
+
+    /// The first two levels are always within reach, so that there is an answer with its error.
+    fn demand(&self, levels: &Levels, _: Accuracy, _: f64) -> Option<Demand> {
+        let (inputs, dim) = (samples(levels) as f64, self.source.dim.value());
+        let numbers = if levels.of(Axis::Samples) <= 1 { 0.0 } else { inputs * dim };
+        Some(Demand { work: inputs * (self.objective.activation.tape().work() + 2.0 * dim), numbers })
+    }
+
+    fn potential(&self, levels: &Levels, _: Accuracy) -> Box<dyn Potential> {
+        // The seeds count down from the top, so that they never meet those of the samples that evaluate a network.
+        let seed = u64::MAX.wrapping_sub((levels.of(Axis::Samples) as u64).wrapping_add(8));
+        self.field(self.source.draws(samples(levels), seed))
+    }
+
+    fn describe(&self, levels: &Levels) -> String {
+        format!("a fixed seeded sample of {} inputs", samples(levels))
+    }
+
+    fn is_sampled(&self) -> bool {
+        true
+    }
+
+    fn has_jumps(&self) -> bool {
+        self.has_kinks()
+    }
+}
+
+impl FullInputs<Arc<Samples>> {
+    pub fn of_set(objective: Objective, source: Arc<Samples>) -> Arc<dyn Scheme> {
+        Arc::new(Self { objective, source })
+    }
+}
+
+impl Scheme for FullInputs<Arc<Samples>> {
+    fn axes(&self) -> Vec<Axis> {
+        Vec::new()
+    }
+
+    fn demand(&self, _: &Levels, _: Accuracy, _: f64) -> Option<Demand> {
+        Some(Demand { work: self.source.x.len() as f64, numbers: 0.0 })
+    }
+
+    fn potential(&self, _: &Levels, _: Accuracy) -> Box<dyn Potential> {
+        self.field(InputRule::of_samples(self.source.clone()))
+    }
+
+    fn describe(&self, _: &Levels) -> String {
+        format!("all {} training samples", self.source.y.len())
+    }
+
+    fn is_finite_set(&self) -> bool {
+        true
+    }
+
+    fn has_jumps(&self) -> bool {
+        self.has_kinks()
+    }
+}

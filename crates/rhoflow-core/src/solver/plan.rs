@@ -1,0 +1,146 @@
+//! A problem with all choices made, which can be solved at any levels of refinement.
+
+use super::coordinates::Coordinates;
+use super::path::{Path, Stepper};
+use super::start::Start;
+use crate::model::{Cloud, InputRule, Population, Problem};
+use crate::outcome::Solver;
+use crate::potential::{Field, Potential, Scheme, Summary};
+use crate::refine::{Accuracy, Axis, Levels};
+use crate::{Monitor, Note};
+use ndarray::ArrayView2;
+use std::sync::Arc;
+
+/// The default tolerance where expectations must be sampled.
+pub const SAMPLED_TOLERANCE: f64 = 1e-2;
+/// The standard deviations that a prediction's rule in a cosine covers: the tail beyond holds 2e-9.
+const PREDICTION_REACH: f64 = 6.0;
+
+/// A way to move a plan's neurons. It says what its axes are, what it costs, and what it is.
+pub trait Method: Send + Sync {
+    fn axes(&self, plan: &Plan) -> Vec<Axis>;
+
+    /// A number in proportion to the work at these levels, or `None` if they are beyond reach.
+    fn cost(&self, plan: &Plan, levels: &Levels) -> Option<f64>;
+
+    /// Its steps as far as `end` on the schedule's clock.
+    fn stepper<'a>(
+        &self,
+        plan: &Plan<'a>,
+        levels: &Levels,
+        tracers: Option<ArrayView2<f64>>,
+        end: f64,
+    ) -> Box<dyn Stepper + 'a>;
+
+    /// In words, the particles or the cells at some `levels`, and what the risk was refined to.
+    fn describe(&self, plan: &Plan, levels: &Levels, finest: &Levels) -> String;
+
+    /// Whether the law is a sample, so that each digit costs a hundred times the work.
+    fn is_sampled(&self, plan: &Plan) -> bool;
+
+    /// Whether each particle follows a smooth path, and *tracers* can ride in their field without adding to it.
+    fn carries_tracers(&self) -> bool {
+        false
+    }
+
+    /// Where to begin again, if the solutions at level 0 take too long.
+    fn rough_start(&self, _plan: &Plan) -> Option<Levels> {
+        None
+    }
+
+    /// The levels with cells twice as large, if the error is of second order in them and can be extrapolated away.
+    fn half_as_fine(&self, _levels: &Levels) -> Option<Levels> {
+        None
+    }
+}
+
+#[derive(Clone)]
+pub struct Plan<'a> {
+    pub problem: &'a Problem,
+    /// The limit, or a network's flow.
+    pub solver: Solver,
+    pub summary: Summary,
+    pub scheme: Arc<dyn Scheme>,
+    pub method: Arc<dyn Method>,
+    pub start: Start,
+    pub coordinates: Coordinates,
+    /// The population that the neurons meet, in their own dimension.
+    pub population: Option<Population>,
+    pub tolerance: f64,
+    pub notes: Vec<Note>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn accuracy(&self) -> Accuracy {
+        Accuracy::new(self.tolerance)
+    }
+
+    pub fn axes(&self) -> Vec<Axis> {
+        [self.method.axes(self), self.scheme.axes()].concat()
+    }
+
+    pub fn cost(&self, levels: &Levels) -> Option<f64> {
+        self.method.cost(self, levels)
+    }
+
+    pub fn is_sampled(&self) -> bool {
+        self.scheme.is_sampled() || self.method.is_sampled(self)
+    }
+
+    pub fn describe(&self, levels: &Levels, finest: &Levels) -> String {
+        format!("{}; {}", self.method.describe(self, levels, finest), self.scheme.describe(finest))
+    }
+
+    pub fn potential(&self, levels: &Levels) -> Box<dyn Potential> {
+        self.scheme.potential(levels, self.accuracy())
+    }
+
+    /// The potential one level finer on each of its axes, as far as that is within reach.
+    pub fn finer_potential(&self, levels: &Levels) -> Box<dyn Potential> {
+        let raise = |levels: Levels, axis| {
+            Some(levels.moved(axis, 1)).filter(|finer| self.cost(finer).is_some()).unwrap_or(levels)
+        };
+        self.potential(&self.scheme.axes().into_iter().fold(levels.clone(), raise))
+    }
+
+    /// The solution at these levels up to time `end`, within a `budget` of work.
+    pub fn path<'m>(
+        &self,
+        levels: &Levels,
+        tracers: Option<ArrayView2<f64>>,
+        (end, budget): (f64, f64),
+        monitor: &'m dyn Monitor,
+    ) -> Path<'a, 'm> {
+        let clock = &self.problem.optimizer.clock;
+        Path { stepper: self.method.stepper(self, levels, tracers, clock.elapsed(end)), clock, monitor, budget }
+    }
+
+    /// What predicts `inputs`, which are reduced if the particles are, with so many `nodes` in each cosine.
+    pub fn field(&self, inputs: InputRule, nodes: usize) -> Field {
+        let Problem { activation, alpha, loss, .. } = self.problem;
+        let blocks = self.coordinates.reduced().map_or(&[][..], |space| &space.blocks);
+        Field::reduced(inputs, activation, *alpha, *loss, (blocks, nodes, PREDICTION_REACH))
+    }
+
+    pub fn predict(&self, field: &Field, potential: &dyn Potential, cloud: &Cloud) -> Vec<f64> {
+        potential
+            .predict(cloud.view(), field.inputs())
+            .unwrap_or_else(|| field.predictions(self.coordinates.expand(cloud.clone()).view()))
+    }
+
+    /// The same with sampled particles, if they may do better than its product rule.
+    pub fn alternative(&self) -> Option<Self> {
+        Some(Self { start: self.start.alternative()?, ..self.clone() })
+    }
+
+    /// The same with w in ℝᵈ, where it was in a span: neurons other than its own need that.
+    pub fn unspanned(mut self) -> Self {
+        let space = self.problem.space();
+        if let (Coordinates::Spanned(frame, _), Start::Given(neurons)) = (&self.coordinates, &self.start) {
+            self.scheme = self.scheme.in_span(&space, frame.ncols()).unwrap_or(self.scheme);
+            (self.start, self.coordinates) =
+                (Start::Given(self.coordinates.expand(neurons.clone())), Coordinates::Full(space));
+        }
+        self
+    }
+}

@@ -1,0 +1,61 @@
+//! What the steps read, and what they change.
+
+use super::trainer::ExactForce;
+use crate::Monitor;
+use crate::model::{Batch, Factors, Problem, SampleStream};
+use crate::numerics::lanes::Lanes;
+use crate::numerics::real::Real;
+use crate::numerics::sharing::SharingTrial;
+use crate::potential::pass::Tiles;
+use std::ops::Range;
+
+/// The work of about a tenth of a second.
+const LONG_STEP: f64 = 3e9;
+
+/// What stays the same from step to step.
+pub struct Rules<'a, T> {
+    pub problem: &'a Problem,
+    pub h: f64,
+    pub samples: SampleStream<'a>,
+    pub exact: ExactForce<'a>,
+    pub monitor: &'a dyn Monitor,
+    pub dim: usize,
+    /// Whether the steps go in blocks, and how many are in each; 1 if they do not.
+    pub in_blocks: bool,
+    pub block: usize,
+    /// 1 in the lanes that hold a neuron.
+    pub live: Vec<Lanes<T>>,
+    /// |w|² at the start.
+    pub squares: Vec<Lanes<T>>,
+    pub sample_work: f64,
+}
+
+#[derive(Clone)]
+pub struct State<T> {
+    pub steps: u64,
+    pub neurons: Tiles<T>,
+    pub overshoot: Vec<Lanes>,
+    pub noise: Option<Tiles>,
+    pub sharing: SharingTrial,
+}
+
+impl<T: Real> Rules<'_, T> {
+    /// Whether to give up the present step. Only one that takes long enough to keep the user waiting is ever given up.
+    pub fn is_abandoned(&self) -> bool {
+        !self.in_blocks && self.batch() as f64 * self.sample_work > LONG_STEP && self.monitor.cancelled()
+    }
+
+    pub fn batch(&self) -> usize {
+        if let Batch::Size(size) = self.problem.sgd.batch { size } else { 1 }
+    }
+
+    /// The factors of a, b and w in each of these steps. The gain includes α, and the mean over the batch.
+    pub fn factors(&self, steps: &Range<u64>) -> Vec<[Factors<T>; 3]> {
+        self.problem.optimizer.factors(self.h, steps, self.problem.alpha / self.batch() as f64)
+    }
+
+    /// α/N, the weight of a·σ in f.
+    pub fn share(&self, state: &State<T>) -> T {
+        T::of(self.problem.alpha / state.neurons.count as f64)
+    }
+}

@@ -1,0 +1,115 @@
+//! SGD in one precision: in blocks where they pay, and else a step at a time.
+
+use super::block;
+use super::state::{Rules, State};
+use super::trainer::{ExactForce, Iterate, Trainer, Widening};
+use crate::Monitor;
+use crate::model::{Batch, Cloud, Precision, Problem, SCALAR, SampleStream};
+use crate::numerics::lanes::{LANES, Lanes};
+use crate::numerics::parallel::{WORTH_A_THREAD, tiles};
+use crate::numerics::real::Real;
+use crate::numerics::sharing::SharingTrial;
+use crate::potential::pass::Tiles;
+
+/// The work of one sample in a network of this size.
+pub fn sample_work(problem: &Problem, width: usize, dim: usize) -> f64 {
+    let neuron = 2.0 * dim as f64 + problem.activation.tape().work() + 30.0;
+    let noise = if problem.optimizer.is_noisy() { 60.0 * (width * (dim + SCALAR.w)) as f64 } else { 0.0 };
+    let batch = if let Batch::Size(size) = problem.sgd.batch { size as f64 } else { 1.0 };
+    let share = if problem.sgd.precision == Precision::F32 { 0.5 } else { 1.0 };
+    share * width.next_multiple_of(LANES) as f64 * neuron + noise / batch + 50.0 * dim as f64 + 2000.0
+}
+
+pub struct Sgd<'a, T> {
+    pub rules: Rules<'a, T>,
+    pub state: State<T>,
+}
+
+impl<'a, T: Real> Sgd<'a, T> {
+    pub fn new(
+        problem: &'a Problem,
+        h: f64,
+        start: &Cloud,
+        resumed: Option<&Iterate>,
+        (exact, monitor): (ExactForce<'a>, &'a dyn Monitor),
+    ) -> Self {
+        let (width, dim) = (start.count(), start.theta.nrows() - SCALAR.w);
+        let columns = || tiles(0..width, LANES);
+        let squares = crate::numerics::linalg::column_squares(start.w(SCALAR));
+        let block = block::steps_in_block(problem, width, dim);
+        let rules = Rules {
+            problem,
+            h,
+            samples: SampleStream::new(&problem.data, problem.sgd.seed),
+            exact,
+            monitor,
+            dim,
+            in_blocks: block.is_some(),
+            block: block.unwrap_or(1),
+            live: columns().map(|columns| Lanes::from_fn(|lane| T::of(f64::from(lane < columns.len())))).collect(),
+            squares: columns().map(|columns| Lanes::load(squares.as_slice().into(), &columns)).collect(),
+            sample_work: sample_work(problem, width, dim),
+        };
+        let overshoot =
+            |columns| resumed.map_or(Lanes::zero(), |at| Lanes::load(at.overshoot.as_slice().into(), &columns));
+        let state = State {
+            steps: resumed.map_or(0, |at| at.steps),
+            neurons: Tiles::load(resumed.map_or(start, |at| &at.neurons).theta.view()),
+            overshoot: columns().map(overshoot).collect(),
+            sharing: SharingTrial::default(),
+            noise: problem.optimizer.temperature.as_ref().map(|_| match resumed.and_then(|at| at.noise.as_ref()) {
+                Some(noise) => Tiles::load(noise.view()),
+                None => Tiles::load(start.theta.view()).zeros_like(),
+            }),
+        };
+        Self { rules, state }
+    }
+}
+
+impl<T: Real> Trainer for Sgd<'_, T> {
+    fn steps(&self) -> u64 {
+        self.state.steps
+    }
+
+    fn at(&mut self, steps: u64) -> Iterate {
+        self.advance(steps);
+        let mut ahead = None;
+        if steps > self.state.steps {
+            self.rules.run(ahead.insert(self.state.clone()), steps);
+        }
+        let State { neurons, overshoot, noise, .. } = ahead.as_ref().unwrap_or(&self.state);
+        let overshoot = overshoot.iter().flat_map(|lanes| lanes.0).take(neurons.count).collect();
+        Iterate {
+            steps,
+            neurons: Cloud::uniform(neurons.matrix()),
+            overshoot,
+            noise: noise.as_ref().map(Tiles::matrix),
+            widening: Widening::default(),
+        }
+    }
+
+    fn advance(&mut self, steps: u64) {
+        let whole = steps - steps % self.block();
+        self.rules.run(&mut self.state, whole);
+    }
+
+    fn block(&self) -> u64 {
+        self.rules.block as u64
+    }
+
+    fn is_finite(&self) -> bool {
+        self.state.neurons.iter().all(|tile| tile[..=SCALAR.w].iter().all(|lanes| lanes.all_below(T::infinity())))
+    }
+}
+
+impl<T: Real> Rules<'_, T> {
+    pub fn run(&self, state: &mut State<T>, until: u64) {
+        let steps = state.steps..until;
+        let work = steps.end.saturating_sub(steps.start) as f64 * self.batch() as f64 * self.sample_work;
+        let mut run = || {
+            if self.in_blocks { self.run_blocks(state, steps.clone()) } else { self.run_batches(state, steps.clone()) }
+        };
+        // From inside the pool, handing out work needs no thread to sleep and wake.
+        if work > 20.0 * WORTH_A_THREAD { rayon::scope(|_| run()) } else { run() }
+    }
+}

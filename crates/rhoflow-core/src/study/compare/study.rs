@@ -1,0 +1,119 @@
+//! `compare` as a study.
+
+use super::comparison::Comparison;
+use super::finite::Finite;
+use super::rounds::Pair;
+use crate::coupling::Checkpointer;
+use crate::driver::Solved;
+use crate::model::{Init, Problem};
+use crate::outcome::{Outcome, Solver};
+use crate::solver::Plan;
+use crate::study::footprint::Footprint;
+use crate::study::interface::{LimitSolution, Study};
+use crate::study::plan;
+use crate::{Monitor, Refusal, Status};
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+use std::time::Instant;
+
+/// The terms keep so many sums of the size of the weights, and saving holds them, a copy and a growing buffer.
+const COPIES_WITH_TERMS: f64 = 23.0;
+const COPIES_IN_SAVING: f64 = 4.0;
+/// A tighter limit aims at this share of the error that would just do, and no lower than rounding allows.
+const MARGIN: f64 = 0.7;
+const TIGHTEST: f64 = 1e-12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CompareOptions {
+    /// What trains the network: SGD or the flow.
+    pub with: Solver,
+    /// Whether to split the gap into its terms.
+    pub terms: bool,
+}
+
+impl Study for CompareOptions {
+    fn name(&self) -> &'static str {
+        "compare"
+    }
+
+    fn solvers(&self) -> Vec<Solver> {
+        vec![Solver::Limit, self.with]
+    }
+
+    fn run(
+        &self,
+        problem: &Problem,
+        limit: Option<&LimitSolution>,
+        monitor: &dyn Checkpointer,
+    ) -> Result<Outcome, Refusal> {
+        compare(problem, *self, limit, monitor).map(Comparison::into_outcome)
+    }
+
+    fn check(&self) -> Result<(), Refusal> {
+        let refusal = Refusal::new("--with", "the limit is not compared with itself", "write `sgd` or `flow`");
+        if self.with == Solver::Limit { Err(refusal) } else { Ok(()) }
+    }
+
+    fn footprint(&self, problem: &Problem) -> Footprint {
+        let mut footprint = Footprint::of(problem, &self.solvers());
+        if self.terms {
+            footprint.checkpoint *= COPIES_WITH_TERMS;
+            footprint.known += COPIES_IN_SAVING * footprint.checkpoint;
+        }
+        footprint
+    }
+}
+
+/// If the problem's limit is `known`, it is solved again only where the gaps need it finer.
+pub fn compare(
+    problem: &Problem,
+    options: CompareOptions,
+    known: Option<&LimitSolution>,
+    monitor: &dyn Checkpointer,
+) -> Result<Comparison, Refusal> {
+    let started = Instant::now();
+    // The plan is made first, so that a problem without a limit is refused before any network is trained.
+    let plan = plan::limit(problem)?;
+    let finite = Finite::new(problem, options.with, monitor)?;
+    let aligned = Problem { times: finite.times(), ..problem.clone() };
+    let plan = Plan { problem: &aligned, ..plan }.unspanned();
+    let solution = match known.filter(|known| known.has_times(&aligned.times)) {
+        Some(known) => Cow::Borrowed(known),
+        None => Cow::Owned(LimitSolution::of(plan.clone(), Instant::now(), monitor)),
+    };
+    let (limit, run) = (solution.solved(plan), solution.run());
+    // A sampled limit gains a digit only at a hundred times the work, and a given network's flow is its own limit.
+    let is_own_limit = matches!(problem.init, Init::Given(_)) && options.with == Solver::Flow;
+    let pair =
+        Pair { finite, limit: &limit, terms: options.terms, is_refinable: !limit.plan.is_sampled() && !is_own_limit };
+    let (network, state, note) = pair.couple(run.status == Status::Ok, monitor)?;
+    let mut comparison = Comparison::new(run, (options.with, network), state);
+    comparison.notes.extend(note);
+    if pair.is_refinable {
+        tighten_risk(&mut comparison, &aligned, monitor)?;
+    }
+    pair.conclude(&mut comparison);
+    Ok(Comparison { seconds: started.elapsed().as_secs_f64(), ..comparison })
+}
+
+/// Refines the limit's risk further, if its error is not small beside the gap. What is gained is kept, converged or not.
+fn tighten_risk(comparison: &mut Comparison, problem: &Problem, monitor: &dyn Monitor) -> Result<(), Refusal> {
+    if comparison.risk_excess() <= 1.0
+        || comparison.limit.status != Status::Ok
+        || comparison.t.len() < problem.times.len()
+    {
+        return Ok(());
+    }
+    let (error, unit) = (comparison.limit.risk_error.peak(), problem.data.label_unit().powi(2));
+    let mut tighter = problem.clone();
+    tighter.solver.tolerance = Some((MARGIN * error / comparison.risk_excess() / comparison.limit.scale).max(TIGHTEST));
+    let refined = Solved::new(plan::limit(&tighter)?, monitor).refined;
+    if refined.status == Status::Interrupted {
+        comparison.limit.status = refined.status;
+    } else if refined.risk.len() == problem.times.len() && unit * refined.error.peak() < error {
+        [comparison.limit.risk, comparison.limit.risk_error] =
+            [refined.risk, refined.error].map(|curve| curve.iter().map(|risk| unit * risk).collect());
+        comparison.set_risk_gap();
+    }
+    Ok(())
+}

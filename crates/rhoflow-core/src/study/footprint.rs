@@ -1,0 +1,68 @@
+//! The memory that a command needs, estimated before any is taken.
+
+use crate::Refusal;
+use crate::driver::most_kept;
+use crate::model::{Batch, Init, Problem};
+use crate::outcome::Solver;
+
+/// About what a run's result takes for each output time, in all the forms that saving it needs at once.
+pub const BYTES_PER_TIME: f64 = 1500.0;
+/// The limit refines itself until it meets its tolerance, so only its usual peak is known, as measured: for particles at an
+/// ordinary tolerance, and for a density or a tight one.
+const REFINING: [f64; 2] = [30e6, 350e6];
+const TIGHT_TOLERANCE: f64 = 1e-5;
+
+/// In bytes, beyond the problem's own data.
+pub struct Footprint {
+    /// What it is sure to hold at once, and what refining the limit usually adds.
+    pub known: f64,
+    pub refining: f64,
+    pub checkpoint: f64,
+    /// What to say if `known` is too much. The message lacks its predicate.
+    pub refusal: Refusal,
+}
+
+impl Footprint {
+    pub fn of(problem: &Problem, solvers: &[Solver]) -> Self {
+        let (width, dim) = (problem.init.width(), problem.data.dim().value());
+        let is_demanding = problem.optimizer.is_noisy()
+            || problem.solver.tolerance.is_some_and(|tolerance| tolerance < TIGHT_TOLERANCE);
+        let refusal = if solvers == [Solver::Limit] {
+            Refusal::new("solver.effort", "the limit", "lower it, or `data.dim`")
+        } else {
+            let key = if let Init::Given(_) = problem.init { "init.from" } else { "network.width" };
+            let remedy = "lower the width, `data.dim` or `train.batch`; `rhoflow limit` needs no network";
+            Refusal::new(key, format!("training {width} neurons in dimension {dim}"), remedy)
+        };
+        Self {
+            known: solvers.iter().map(|&solver| memory(problem, solver)).sum::<f64>()
+                + BYTES_PER_TIME * problem.times.len() as f64,
+            refining: if solvers.contains(&Solver::Limit) { REFINING[usize::from(is_demanding)] } else { 0.0 },
+            checkpoint: if solvers.contains(&Solver::Sgd) && dim.is_finite() { 8.0 * width as f64 * dim } else { 0.0 },
+            refusal,
+        }
+    }
+
+    pub fn total(&self) -> f64 {
+        self.known + self.refining
+    }
+}
+
+/// About the most bytes that a solver holds at once, beyond the problem's own data.
+pub fn memory(problem: &Problem, solver: Solver) -> f64 {
+    let (width, dim) = (problem.init.width().max(16) as f64, problem.data.dim().value());
+    if !dim.is_finite() {
+        return 0.0;
+    }
+    let network = 8.0 * width * (dim + problem.layout().w as f64);
+    // Snapshots and twins, activations over a block of samples, and the samples that evaluator the network.
+    let around = 8.0 * (width * (12.0 * problem.space().rows() as f64 + 300.0) + 600.0 * dim);
+    let gradients = if matches!(problem.sgd.batch, Batch::Size(1..=6)) { 0.0 } else { 2.0 };
+    let stages = 24.0 * 8.0 * width * dim.min(if problem.data.population().is_some() { 2.0 * width } else { dim });
+    let kept = 3.0 * (problem.times.len() as f64 * network).min(8.0 * most_kept(Solver::Flow) as f64);
+    match solver {
+        Solver::Sgd => (6.0 + gradients) * network + around,
+        Solver::Limit if matches!(problem.init, Init::Laws(_)) => 0.0,
+        Solver::Flow | Solver::Limit => 6.0 * network + stages + around + kept,
+    }
+}

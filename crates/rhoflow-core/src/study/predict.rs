@@ -1,0 +1,65 @@
+//! What a limit predicts at new inputs.
+
+use super::plan;
+use crate::Refusal;
+use crate::model::{Cloud, InputRule, Population, Problem, Samples, Space};
+use crate::potential::Field;
+
+use ndarray::ArrayView2;
+
+/// The nodes in each cosine, the most in the product over the blocks, and their reach.
+const NODES: f64 = 32.0;
+const MOST_IN_PRODUCT: f64 = 4096.0;
+const REACH: f64 = 7.0;
+
+/// The predictions of a limit at the rows of `x`, from the particles that its run kept as `law`.
+pub fn predict(problem: &Problem, law: &Cloud, x: ArrayView2<f64>) -> Result<Vec<f64>, Refusal> {
+    let (dim, space) = (problem.data.dim().value(), problem.space());
+    if x.ncols() as f64 != dim && (dim.is_finite() || x.ncols() < space.basis.ncols()) {
+        let message = format!("the inputs have {} columns, but the dimension is {dim}", x.ncols());
+        let remedy = "give a column for each coordinate; at dim = inf, at least those that the target reads";
+        return Err(Refusal::new("data.dim", message, remedy));
+    }
+    let samples = Samples { x: x.as_standard_layout().into_owned(), y: vec![0.0; x.nrows()] };
+    let (mut inputs, mut blocks) = (InputRule::of_samples(samples.into()), Vec::new());
+    let is_full = law.theta.nrows() == problem.layout().w + x.ncols() && plan::reduced_population(problem)?.is_none();
+    if let Some(population) = problem.data.population().filter(|_| !is_full) {
+        blocks = population.in_dimension(problem.limit.dim.unwrap_or(population.dim))?.space().blocks;
+        inputs =
+            if dim.is_finite() { inputs.reduced(&space, &blocks) } else { of_infinite(inputs, population, &blocks)? };
+    }
+    let others = blocks.iter().filter(|m| m.is_finite()).count().saturating_sub(1);
+    let nodes = MOST_IN_PRODUCT.powf((others as f64).recip()).clamp(2.0, NODES) as usize;
+    let field = Field::reduced(inputs, &problem.activation, problem.alpha, problem.loss, (&blocks, nodes, REACH));
+    Ok(field.predictions(law.view()))
+}
+
+/// Inputs of infinite dimension, of which some coordinates are given, for particles whose blocks have these `sizes`.
+///
+/// In each block only the spread of the coordinates counts. That of a mixture depends on the class, so the columns tell it.
+fn of_infinite(inputs: InputRule, population: &Population, sizes: &[f64]) -> Result<InputRule, Refusal> {
+    let (space, columns) = (population.space(), inputs.samples.x.ncols() as f64);
+    let k = space.relevant() as f64;
+    let mut given: Vec<f64> = population.law.shares().iter().map(|share| (share * columns).round()).collect();
+    given[0] = (given[0] - k).max(0.0);
+    let given = Space { blocks: given, ..space };
+    let ranges = given.block_ranges(columns as usize);
+    let counts = ranges.iter().enumerate().map(|(block, range)| range.len() as f64 - if block == 0 { k } else { 0.0 });
+    let given = Space { blocks: counts.collect(), ..given };
+    let mut inputs = inputs.reduced(&given, sizes);
+    for (block, (mut q, size)) in inputs.radii.columns_mut().into_iter().zip(sizes).enumerate() {
+        let count = given.blocks[block];
+        match population.law.known_spread(block, count) {
+            Some(std) => q.fill(std * if size.is_finite() { size.sqrt() } else { 1.0 }),
+            None if count > 0.0 => {}
+            None => {
+                let message = format!(
+                    "the classes differ in their spread, but block {} of the inputs has no column to show it",
+                    block + 1
+                );
+                return Err(Refusal::new("data.dim", message, "give whole inputs, with some hundreds of coordinates"));
+            }
+        }
+    }
+    Ok(inputs)
+}
