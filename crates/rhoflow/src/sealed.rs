@@ -2,7 +2,7 @@
 //! and a checksum of all that. Numbers keep every bit.
 
 use crate::Error;
-use crate::record::{FORMAT, check_format};
+use crate::stamp::{FORMAT, check_format};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use twox_hash::XxHash64;

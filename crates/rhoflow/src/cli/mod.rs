@@ -2,6 +2,8 @@
 
 mod arguments;
 mod columns;
+mod exit;
+mod output;
 mod predict;
 mod progress;
 mod signals;
@@ -15,25 +17,17 @@ use crate::folder::{REPORT, make_numbered};
 use crate::{Command, Error, Experiment, Folder, Record, Reopened, Work, threads};
 use arguments::{Action, Arguments, RunOptions};
 use clap::Parser;
+use exit::{BAD_INPUT, DONE, FELL_SHORT, INTERRUPTED, SYSTEM_FAILED};
+use output::print;
 use progress::{Terminal, tell};
 use rhoflow_core::Monitor;
 use rhoflow_core::outcome::Status;
 use rhoflow_core::study::Goal;
 use rhoflow_report::Format;
-use signals::Signals;
+use signals::{Defer, Signals};
 use std::ffi::OsString;
-use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-
-const DONE: u8 = 0;
-const SYSTEM_FAILED: u8 = 1;
-const BAD_INPUT: u8 = 2;
-const FELL_SHORT: u8 = 3;
-const INTERRUPTED: u8 = 130;
-
-/// Called once there is something to lose, so that from then on a signal waits until that is saved.
-type Defer<'a> = &'a (dyn Fn() + Sync);
 
 /// Runs a command line, whose first word is the program's name, and returns the exit status.
 /// It takes over the process's signals, and after one of them it does not return.
@@ -194,14 +188,5 @@ fn example(name: Option<&str>) -> Result<(), Error> {
     match name {
         Some(name) => print(Example::named(name)?.text),
         None => print(&examples::ALL.iter().map(line).collect::<String>()),
-    }
-}
-
-/// A reader that has seen enough, as `head` does, is no failure.
-fn print(text: &str) -> Result<(), Error> {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        written => written.map_err(Error::writing(Path::new("to standard output"))),
     }
 }

@@ -1,6 +1,8 @@
 //! `rhoflow predict`.
 
-use super::{Defer, print, tell};
+use super::output::print;
+use super::progress::tell;
+use super::signals::Defer;
 use crate::{Error, Record};
 use rhoflow_core::Monitor;
 use std::fs::{self, File};

@@ -1,5 +1,6 @@
 //! Ctrl-C, `kill` and a closed terminal. Each stops the work, and ends the process once that is saved.
 
+use super::exit::BAD_INPUT;
 use crate::process;
 use signal_hook::consts::{SIGABRT, SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
@@ -10,6 +11,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 /// A shell's status for a process that died of a signal is this plus the signal's number.
 const KILLED: u8 = 128;
+
+/// Called once there is something to lose, so that from then on a signal waits until that is saved.
+pub type Defer<'a> = &'a (dyn Fn() + Sync);
 
 #[derive(Default)]
 pub struct Signals {
@@ -39,7 +43,7 @@ impl Signals {
         flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
         // Rust says that an allocation failed, and aborts. Under a `ulimit` that is a run too large for its estimate.
         if process::room().is_some() {
-            flag::register_conditional_shutdown(SIGABRT, super::BAD_INPUT.into(), Arc::new(true.into()))?;
+            flag::register_conditional_shutdown(SIGABRT, BAD_INPUT.into(), Arc::new(true.into()))?;
         }
         Ok(signals)
     }

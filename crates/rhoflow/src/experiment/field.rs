@@ -1,44 +1,14 @@
 //! One value of the settings, read as the type that its key wants.
 
+use super::fault::{Fault, Part};
 use super::key::Key;
 use crate::error::suggest;
-use rhoflow_core::Refusal;
 use rhoflow_core::numerics::expr::{Expr, ParseError};
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 use toml::Value;
 
 /// No number is larger than this, so that products of a few of them are finite.
 const LARGEST: f64 = 1e30;
-
-/// A setting that breaks a rule.
-#[derive(Debug)]
-pub struct Fault {
-    pub key: Key,
-    pub part: Part,
-    pub message: String,
-    pub remedy: String,
-}
-
-/// What a fault points at.
-#[derive(Debug)]
-pub enum Part {
-    Name,
-    Value,
-    /// Some bytes of a string.
-    Within(Range<usize>),
-}
-
-impl Fault {
-    pub fn at_name(key: &Key, message: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { key: key.clone(), part: Part::Name, message: message.into(), remedy: remedy.into() }
-    }
-}
-
-impl From<Refusal> for Fault {
-    fn from(Refusal { key, message, remedy }: Refusal) -> Self {
-        Self { key: Key::parse(key), part: Part::Value, message, remedy }
-    }
-}
 
 pub struct Field {
     pub key: Key,

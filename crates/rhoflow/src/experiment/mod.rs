@@ -1,5 +1,7 @@
-//! An experiment: the settings as a user states them, and their conversion to a [`Problem`].
+//! An experiment: the settings as a user states them, and their conversion to a problem.
 
+mod edit;
+mod fault;
 mod field;
 mod key;
 mod origin;
@@ -9,14 +11,11 @@ mod text;
 
 use crate::arrays::Arrays;
 use crate::error::suggest;
-use crate::tables;
-use crate::{Command, Encoding, Error};
-use field::Fault;
+use crate::{Error, tables};
+use fault::Fault;
 use key::Key;
 use origin::Origin;
-use read::Reader;
-use rhoflow_core::model::{Activation, Loss, Problem};
-use rhoflow_core::{Monitor, Refusal};
+use rhoflow_core::Refusal;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
@@ -120,17 +119,6 @@ impl Experiment {
         Ok(())
     }
 
-    /// The same experiment, with the files that it names read into memory.
-    pub fn gathered(&self) -> Result<Self, Error> {
-        let gather = || Reader::new(self)?.gather(true);
-        gather().map_err(|fault| self.explain(fault))
-    }
-
-    /// The same for its arrays alone, of which a run folder keeps copies.
-    pub fn with_arrays(&self) -> Result<Self, Error> {
-        Reader::new(self).and_then(|reader| reader.gather(false)).map_err(|fault| self.explain(fault))
-    }
-
     fn put(&mut self, key: &Key, text: &str, value: Value, source: &str) -> Result<(), Error> {
         self.origin.assign(key, text, source);
         schema::check_name(key).map_err(|fault| self.explain(fault))?;
@@ -153,23 +141,6 @@ impl Experiment {
     fn release(&mut self, key: &Key) {
         self.arrays.retain(|held, _| !Key::parse(held).starts_with(key));
         self.tables.retain(|held, _| !Key::parse(held).starts_with(key));
-    }
-
-    /// The problem for `command`, the experiment with its defaults filled in and its arrays in memory, and how its
-    /// table was read if it has one.
-    pub(crate) fn resolve(
-        &self,
-        command: Command,
-        monitor: &dyn Monitor,
-    ) -> Result<(Problem, Self, Option<Encoding>), Error> {
-        let resolve = || Reader::new(self)?.resolve(command, monitor);
-        resolve().map_err(|fault| self.explain(fault))
-    }
-
-    /// σ, α and the loss: all that is needed to apply trained weights. No file is read.
-    pub(crate) fn predictor(&self) -> Result<(Activation, f64, Loss), Error> {
-        let read = || Reader::new(self)?.predictor();
-        read().map_err(|fault| self.explain(fault))
     }
 
     pub(crate) fn reads_a_table(&self) -> bool {

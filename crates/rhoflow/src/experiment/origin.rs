@@ -1,6 +1,6 @@
 //! Where the settings were written, so that an error can point there and a path can start there.
 
-use super::field::Part;
+use super::fault::Part;
 use super::key::Key;
 use crate::Error;
 use crate::error::Place;

@@ -1,6 +1,6 @@
 //! The keys that exist, and what to say of one that does not.
 
-use super::field::Fault;
+use super::fault::Fault;
 use super::key::Key;
 use crate::error::{nearest, suggest};
 use toml::{Table, Value};

@@ -2,7 +2,8 @@
 
 use super::lease::Lease;
 use super::mark::Mark;
-use super::{JobManifest, MANIFEST, directory, store};
+use super::names::MANIFEST;
+use super::{JobManifest, directory, store};
 use crate::Error;
 use std::fs;
 use std::io::{self, ErrorKind};

@@ -2,7 +2,8 @@
 
 use super::directory::Directory;
 use super::mark::Mark;
-use super::{JobManifest, MANIFEST, store};
+use super::names::MANIFEST;
+use super::{JobManifest, store};
 use crate::Error;
 use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind, Read, Seek, Write};

@@ -1,12 +1,12 @@
 //! Reads a folder back.
 
+use super::JobManifest;
+use super::names::{ENCODING, RESULT, SETTINGS};
 use super::parts::{self, DENSITY, LAW, SNAPSHOTS, WEIGHTS};
-use super::{ENCODING, JobManifest, RESULT, SETTINGS};
 use crate::arrays::{Arrays, Flaw};
-use crate::record::check_stamp;
+use crate::stamp::{REMEDY, check_stamp, damaged};
 use crate::{Error, Experiment, Outcome, Record};
 use rhoflow_core::outcome::Solver;
-use std::fmt::Display;
 use std::fs;
 use std::path::Path;
 
@@ -48,12 +48,6 @@ pub fn outcome(folder: &Path) -> Result<Outcome, Error> {
     })?;
     check_stamp(&path, &bytes)?;
     serde_json::from_slice(&bytes).map_err(|error| damaged(&path, error))
-}
-
-const REMEDY: &str = "run the folder's experiment.toml again";
-
-pub fn damaged(path: &Path, reason: impl Display) -> Error {
-    Error::input(format!("{} is damaged: {reason}", path.display()), REMEDY)
 }
 
 fn flawed(path: &Path, flaw: Flaw) -> Error {

@@ -1,28 +1,27 @@
 //! `job.json`, which says whose folder this is, and is enough to do the work again.
 
-use super::{MANIFEST, load::damaged};
-use crate::record::{FORMAT, check_stamp};
+use super::names::MANIFEST;
 use crate::sealed::digest;
-use crate::sweep::{Design, Sweep};
-use crate::{Command, Error, Experiment, Job, Record, Work, job};
-use rhoflow_core::Monitor;
+use crate::stamp::{FORMAT, check_stamp, damaged};
+use crate::sweep::Design;
+use crate::{Command, Error, Experiment, Job, Record, job};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
-/// What a folder is claimed for: made from a [`Job`], a [`Sweep`] or a [`Work`].
+/// What a folder is claimed for: made from a [`Job`], a [`crate::sweep::Sweep`] or a [`crate::Work`].
 #[derive(Clone, Serialize, Deserialize)]
 pub struct JobManifest {
     format: u64,
     version: String,
     pub(super) name: String,
     #[serde(flatten)]
-    command: Command,
+    pub(super) command: Command,
     #[serde(skip_serializing_if = "Option::is_none")]
-    sweep: Option<Design>,
+    pub(super) sweep: Option<Design>,
     /// The text of the experiment, before any solver's choice.
-    settings: String,
+    pub(super) settings: String,
     /// A hash of the data and the arrays.
-    inputs: String,
+    pub(super) inputs: String,
     /// Holds the arrays.
     #[serde(skip)]
     pub(super) experiment: Experiment,
@@ -34,15 +33,8 @@ impl From<&Job> for JobManifest {
     }
 }
 
-impl From<&Sweep> for JobManifest {
-    fn from(sweep: &Sweep) -> Self {
-        let plan = sweep.plan();
-        Self::new(&plan.base, plan.command, Some(plan.design.clone()), plan.inputs)
-    }
-}
-
 impl JobManifest {
-    fn new(experiment: &Experiment, command: Command, sweep: Option<Design>, inputs: u64) -> Self {
+    pub(crate) fn new(experiment: &Experiment, command: Command, sweep: Option<Design>, inputs: u64) -> Self {
         let (version, name) = (env!("CARGO_PKG_VERSION").to_owned(), experiment.name().to_owned());
         let (settings, inputs) = (experiment.to_toml(), format!("{inputs:016x}"));
         Self { format: FORMAT, version, name, command, sweep, settings, inputs, experiment: experiment.clone() }
@@ -95,18 +87,5 @@ impl JobManifest {
 
     pub(super) fn differs_only_in_inputs(&self, other: &Self) -> bool {
         self.inputs != other.inputs && Self { inputs: other.inputs.clone(), ..self.clone() }.is_for_the_work_of(other)
-    }
-
-    /// The work again, with its data read afresh.
-    pub(super) fn work(&self, folder: &Path, monitor: &dyn Monitor) -> Result<Work, Error> {
-        let experiment = Experiment::parse(&self.settings, &folder.join(MANIFEST))?.resumed();
-        let work = Work::new(&experiment, self.command, self.sweep.clone(), monitor)?;
-        if Self::from(&work).inputs == self.inputs {
-            return Ok(work);
-        }
-        let path = experiment.table().get("data").and_then(|data| data.get("path")?.as_str());
-        let source = path.map(|path| format!(", such as {path},")).unwrap_or_default();
-        let message = format!("a data file{source} has changed since the run in {} began", folder.display());
-        Err(Error::input(message, "put the earlier data back, or start a new run in another folder"))
     }
 }

@@ -7,30 +7,25 @@ mod lease;
 mod load;
 mod manifest;
 mod mark;
+mod names;
 mod parts;
 mod progress;
+mod reopen;
 mod store;
 
 pub(crate) use claim::make_numbered;
-pub(crate) use load::damaged;
 pub use manifest::JobManifest;
+pub(crate) use names::{REPORT, TASKS};
+pub use reopen::Reopened;
 
 use crate::sweep::Swept;
-use crate::{Error, Outcome, Record, Work};
+use crate::{Error, Outcome, Record};
 use claim::Claim;
-use rhoflow_core::Monitor;
+use names::CHECKPOINT;
 use rhoflow_core::outcome::Status;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
-
-const MANIFEST: &str = "job.json";
-const ENCODING: &str = "data.json";
-const RESULT: &str = "result.json";
-const SETTINGS: &str = "experiment.toml";
-const CHECKPOINT: &str = "checkpoint.bin";
-pub(crate) const REPORT: &str = "report.html";
-pub(crate) const TASKS: &str = "tasks";
 
 /// A folder that one job or sweep may write to. If it is renamed the work follows it, and if it is removed the work
 /// moves to a new one.
@@ -47,12 +42,6 @@ struct Home {
     is_refuge: bool,
 }
 
-/// What there is to resume.
-pub enum Reopened {
-    Finished(Box<Record>),
-    Unfinished(Box<Folder>, Work),
-}
-
 impl Folder {
     /// Takes a folder that is new, is empty, or holds this same work.
     pub fn claim(path: &Path, work: impl Into<JobManifest>) -> Result<Self, Error> {
@@ -64,27 +53,6 @@ impl Folder {
     pub fn fresh(parent: &Path, work: impl Into<JobManifest>) -> Result<Self, Error> {
         let manifest = work.into();
         Ok(Self::new(Claim::fresh(parent, &format!("{}-{}", manifest.name, manifest.kind()), &manifest)?, manifest))
-    }
-
-    /// Finished work needs no right to write. Unfinished work is refused if its data has changed since.
-    pub fn reopen(path: &Path, monitor: &dyn Monitor) -> Result<Reopened, Error> {
-        let claimed = match Claim::again(path) {
-            Err(error @ Error::Input(_)) => return Err(error),
-            claimed => claimed,
-        };
-        if path.join(RESULT).exists() && load::outcome(path)?.status != Status::Interrupted {
-            let record = Record::load(path)?;
-            if let Ok((Claim { lease, .. }, _)) = &claimed {
-                // What follows `result.json` in saving is done again. The result is whole without it.
-                let _ = record.store_report(&lease.directory);
-                let _ = lease.directory.remove(CHECKPOINT);
-            }
-            return Ok(Reopened::Finished(record.into()));
-        }
-        let (claim, mut manifest) = claimed?;
-        let work = manifest.work(path, monitor)?;
-        manifest.experiment = JobManifest::from(&work).experiment;
-        Ok(Reopened::Unfinished(Self::new(claim, manifest).into(), work))
     }
 
     fn new(claim: Claim, manifest: JobManifest) -> Self {

@@ -1,7 +1,8 @@
 //! What a folder keeps of unfinished work: SGD's checkpoint, and the finished tasks of a sweep.
 
 use super::claim::Claim;
-use super::{CHECKPOINT, Folder, store};
+use super::names::CHECKPOINT;
+use super::{Folder, store};
 use crate::sealed::{seal, unseal};
 use crate::{Error, Job, Record};
 use rhoflow_core::Monitor;

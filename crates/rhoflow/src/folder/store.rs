@@ -1,7 +1,8 @@
 //! Writes the files of a folder. Each appears whole or not at all.
 
 use super::directory::{self, Directory};
-use super::{ENCODING, REPORT, RESULT, SETTINGS, TASKS, curves, parts};
+use super::names::{ENCODING, REPORT, RESULT, SETTINGS, TASKS};
+use super::{curves, parts};
 use crate::arrays::{self, View};
 use crate::{Error, Experiment, Record};
 use rhoflow_report::Format;

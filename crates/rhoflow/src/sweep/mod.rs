@@ -30,16 +30,17 @@
 mod design;
 mod plan;
 mod reduce;
+mod swept;
 mod task;
 mod threads;
 
 pub use design::Design;
-pub use reduce::{Fit, SweepRun, Swept};
-pub(crate) use reduce::{in_words, spell};
+pub use swept::{Fit, SweepRun, Swept};
+pub(crate) use swept::{in_words, spell};
 pub use task::{Answer, BlobKey, Blobs, Task};
 
 use crate::folder::TASKS;
-use crate::{Command, Error, Experiment, Folder, Outcome, Record};
+use crate::{Command, Error, Experiment, Folder, JobManifest, Outcome, Record};
 use plan::Plan;
 use rhoflow_core::Monitor;
 use rhoflow_core::outcome::Solver;
@@ -66,10 +67,6 @@ impl Sweep {
     ) -> Result<Self, Error> {
         let (started, plan) = (Instant::now(), Plan::new(experiment, command, design, monitor)?);
         Ok(Self { plan, steps: HashMap::new(), limits: HashMap::new(), runs: HashMap::new(), started })
-    }
-
-    pub(crate) fn plan(&self) -> &Plan {
-        &self.plan
     }
 
     /// The data sets and solved limits that the tasks name.
@@ -145,6 +142,13 @@ impl Sweep {
         swept.seconds = self.started.elapsed().as_secs_f64();
         let (name, outcome) = (self.plan.base.name().to_owned(), swept.outcome());
         Record { name, settings: self.plan.filled, outcome, encoding: None }
+    }
+}
+
+impl From<&Sweep> for JobManifest {
+    fn from(sweep: &Sweep) -> Self {
+        let plan = &sweep.plan;
+        Self::new(&plan.base, plan.command, Some(plan.design.clone()), plan.inputs)
     }
 }
 

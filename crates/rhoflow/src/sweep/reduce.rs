@@ -1,84 +1,21 @@
-//! The result of a sweep: its runs, and the power laws through them.
+//! Gathers a sweep's finished runs, and fits power laws through them.
 
 use super::design::number;
-use super::plan::Plan;
+use super::plan::{Plan, Point};
+use super::swept::{Fit, SweepRun, Swept, in_words};
 use crate::Outcome;
-use rhoflow_core::outcome::{Curve, Field, Solver, Status};
-use rhoflow_core::stats::{PowerLaw, Series, power_law};
+use rhoflow_core::outcome::{Curve, Solver, Status};
+use rhoflow_core::stats::{Series, power_law};
 use rhoflow_core::{Note, NoteKind};
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// The most distinct notes of the runs that the sweep repeats.
 const MOST_NOTES: usize = 8;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Swept {
-    /// The worst of its runs', or `interrupted` if some are missing.
-    pub status: Status,
-    /// The command that each run is of.
-    pub run: String,
-    pub seeds: u64,
-    pub at: Option<f64>,
-    /// Combination by combination, and within each seed by seed.
-    pub runs: Vec<SweepRun>,
-    pub fits: Vec<Fit>,
-    pub notes: Vec<Note>,
-    pub seconds: f64,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct SweepRun {
-    /// The varied and the tied keys.
-    pub settings: Map<String, Value>,
-    pub seed: u64,
-    /// Whether it reached its last output time, and so counts in the fits.
-    pub whole: bool,
-    pub result: Outcome,
-}
-
-/// `quantity` ∝ `key`ᵖ, at fixed values of the `others` that are varied.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Fit {
-    pub key: String,
-    pub quantity: String,
-    pub others: Map<String, Value>,
-    #[serde(flatten)]
-    pub law: PowerLaw,
-    /// The exponent where this key is the main cause of the quantity.
-    pub theory: Option<f64>,
-}
-
-impl Swept {
-    const COMMAND: &str = "sweep";
-
-    pub fn of(outcome: &Outcome) -> Option<Self> {
-        outcome.read(Self::COMMAND)
-    }
-
-    pub fn outcome(&self) -> Outcome {
-        Outcome::of(Self::COMMAND, self)
-    }
-
-    /// The runs of a sweep's outcome, unread.
-    pub(crate) fn runs_in(outcome: &Outcome) -> &[Value] {
-        if let Some(Field::Fact(Value::Array(runs))) = outcome.fields.get(&["runs"]) { runs } else { &[] }
-    }
-
-    pub(crate) fn run_in(outcome: &Outcome, index: usize) -> Option<SweepRun> {
-        SweepRun::deserialize(Self::runs_in(outcome).get(index)?).ok()
-    }
-
-    /// The runs of each combination.
-    pub fn points(&self) -> impl Iterator<Item = &[SweepRun]> {
-        self.runs.chunk_by(|x, y| x.settings == y.settings)
-    }
-}
-
 pub fn reduce(plan: &Plan, finished: HashMap<(usize, u64), Outcome>) -> Swept {
     let (seeds, at) = (plan.design.seeds, plan.design.at);
-    let runs_of = |(index, point): (usize, &super::plan::Point)| {
+    let runs_of = |(index, point): (usize, &Point)| {
         let run = |seed| {
             let result = finished.get(&plan.run_of(index, seed))?.clone();
             let has_all_times = result.runs.iter().all(|(_, run)| run.t.len() == point.times);
@@ -204,12 +141,4 @@ fn to_json(settings: &[(String, toml::Value)]) -> Map<String, Value> {
         _ => serde_json::to_value(value).unwrap_or_default(),
     };
     settings.iter().map(|(key, value)| (key.clone(), convert(value))).collect()
-}
-
-pub fn spell(setting: &Value) -> String {
-    setting.as_str().map_or_else(|| setting.to_string(), str::to_owned)
-}
-
-pub fn in_words(settings: &Map<String, Value>) -> String {
-    Vec::from_iter(settings.iter().map(|(key, value)| format!("{key}={}", spell(value)))).join(" ")
 }

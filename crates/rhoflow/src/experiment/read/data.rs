@@ -1,7 +1,9 @@
 //! `[data]` and `[limit]`.
 
-use super::{Fault, Field, MOST, Reader, check_columns};
+use super::reader::{MOST, Reader, check_columns};
 use crate::arrays::Arrays;
+use crate::experiment::fault::Fault;
+use crate::experiment::field::Field;
 use crate::memory;
 use ndarray::Array2;
 use rhoflow_core::Refusal;

@@ -1,9 +1,13 @@
 //! `[data]` with `kind = "file"`.
 
-use super::{Fault, Field, Key, MOST, Reader};
+use super::reader::{MOST, Reader};
 use crate::arrays::{Arrays, Flaw, flaw};
 use crate::dataset::{self, Dataset};
 use crate::examples;
+use crate::experiment::fault::Fault;
+use crate::experiment::field::Field;
+use crate::experiment::key::Key;
+use crate::experiment::origin;
 use crate::tables::{Naming, Table};
 use rhoflow_core::model::{Data, FiniteSet, Loss, Test};
 use std::collections::HashSet;
@@ -98,7 +102,7 @@ impl Reader {
         }
         let table = Table::read(&path).map_err(|flaw| source.fault(flaw))?;
         if bundled.is_none() {
-            self.put(&key, super::origin::lasting(&path).to_string_lossy().as_ref().into());
+            self.put(&key, origin::lasting(&path).to_string_lossy().as_ref().into());
         }
         Ok((table, source))
     }

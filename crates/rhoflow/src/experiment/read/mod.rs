@@ -3,36 +3,49 @@
 mod data;
 mod file;
 mod network;
+mod reader;
 mod times;
 mod training;
 
-use super::field::{Fault, Field};
-use super::key::Key;
-use super::{Experiment, origin, schema};
-use crate::arrays::{Arrays, Flaw};
-use crate::{Command, Encoding, footprint};
-use rhoflow_core::model::{Activation, Dim, Loss, Problem};
-use rhoflow_core::{Monitor, Refusal};
-use std::path::PathBuf;
-use std::sync::Arc;
-use toml::Value;
+use super::fault::Fault;
+use super::{Experiment, schema};
+use crate::{Command, Encoding, Error, footprint};
+use reader::Reader;
+use rhoflow_core::Monitor;
+use rhoflow_core::model::{Activation, Loss, Problem};
 
-/// The most coordinates, neurons or samples.
-const MOST: u64 = 1_000_000_000;
+impl Experiment {
+    /// The same experiment, with the files that it names read into memory.
+    pub fn gathered(&self) -> Result<Self, Error> {
+        let gather = || Reader::new(self)?.gather(true);
+        gather().map_err(|fault| self.explain(fault))
+    }
 
-pub struct Reader {
-    experiment: Experiment,
-    /// Once a table has been read.
-    encoding: Option<Encoding>,
+    /// The same for its arrays alone, of which a run folder keeps copies.
+    pub fn with_arrays(&self) -> Result<Self, Error> {
+        Reader::new(self).and_then(|reader| reader.gather(false)).map_err(|fault| self.explain(fault))
+    }
+
+    /// The problem for `command`, the experiment with its defaults filled in and its arrays in memory, and how its
+    /// table was read if it has one.
+    pub(crate) fn resolve(
+        &self,
+        command: Command,
+        monitor: &dyn Monitor,
+    ) -> Result<(Problem, Self, Option<Encoding>), Error> {
+        let resolve = || Reader::new(self)?.resolve(command, monitor);
+        resolve().map_err(|fault| self.explain(fault))
+    }
+
+    /// σ, α and the loss: all that is needed to apply trained weights. No file is read.
+    pub(crate) fn predictor(&self) -> Result<(Activation, f64, Loss), Error> {
+        let read = || Reader::new(self)?.predictor();
+        read().map_err(|fault| self.explain(fault))
+    }
 }
 
 impl Reader {
-    pub fn new(experiment: &Experiment) -> Result<Self, Fault> {
-        schema::check(&experiment.table)?;
-        Ok(Self { experiment: experiment.clone(), encoding: None })
-    }
-
-    pub fn gather(mut self, tables_too: bool) -> Result<Experiment, Fault> {
+    fn gather(mut self, tables_too: bool) -> Result<Experiment, Fault> {
         for (key, _) in schema::ARRAY_FILES {
             self.arrays(key, |_| Ok(()))?;
         }
@@ -42,14 +55,14 @@ impl Reader {
         Ok(self.experiment)
     }
 
-    pub fn predictor(&mut self) -> Result<(Activation, f64, Loss), Fault> {
+    fn predictor(&mut self) -> Result<(Activation, f64, Loss), Fault> {
         let activation = self.activation("network.activation", "relu".into())?;
         let alpha = self.or("network.scale", 1).positive()?;
         self.or("train.loss", "squared");
         Ok((activation, alpha, self.chosen_loss()?.unwrap_or_default()))
     }
 
-    pub fn resolve(
+    fn resolve(
         mut self,
         command: Command,
         monitor: &dyn Monitor,
@@ -80,74 +93,5 @@ impl Reader {
         self.settle(timeline, &mut problem, monitor)?;
         footprint::check(command.footprint(&problem))?;
         Ok((problem, self.experiment, self.encoding))
-    }
-
-    fn get(&self, key: &str) -> Option<Field> {
-        let key = Key::parse(key);
-        key.find(&self.experiment.table).cloned().map(|value| Field { key, value })
-    }
-
-    /// The value of a key, which is set to `default` if it is absent.
-    fn or(&mut self, key: &str, default: impl Into<Value>) -> Field {
-        self.get(key).unwrap_or_else(|| self.put(key, default.into()))
-    }
-
-    fn put(&mut self, key: &str, value: Value) -> Field {
-        let key = Key::parse(key);
-        key.insert(&mut self.experiment.table, value.clone()).expect("the tables on its way were checked");
-        Field { key, value }
-    }
-
-    /// The value of a key that must be there, and might be `example`.
-    fn require(&self, key: &str, example: &str) -> Result<Field, Fault> {
-        self.get(key).ok_or_else(|| {
-            let key = Key::parse(key);
-            Fault::at_name(
-                &key,
-                "is missing",
-                format!("add it to `{}`, as in `{} = {example}`", key.parent(), key.name()),
-            )
-        })
-    }
-
-    /// Refuses any of `keys` that is there.
-    fn forbid(&self, keys: &[&str], message: &str, remedy: &str) -> Result<(), Fault> {
-        let stray = keys.iter().find_map(|key| self.get(key));
-        stray.map_or(Ok(()), |field| Err(Fault::at_name(&field.key, message, remedy)))
-    }
-
-    fn path(&self, field: &Field) -> Result<PathBuf, Fault> {
-        let written = field.value.as_str().ok_or_else(|| field.is_not("the path of a file", "write it in quotes"))?;
-        if written.contains(char::is_control) {
-            let message = "the path holds a control character, since in double quotes a backslash starts an escape";
-            return Err(field.fault(message, "write paths with `/`"));
-        }
-        Ok(self.experiment.origin.resolve(&field.key, written))
-    }
-
-    /// What `interpret` makes of the arrays that `key` names. From then on they are in memory, under their usual name.
-    fn arrays<T>(&mut self, key: &str, interpret: impl Fn(&Arrays) -> Result<T, Flaw>) -> Result<Option<T>, Fault> {
-        let Some(field) = self.get(key) else { return Ok(None) };
-        let path = self.path(&field)?;
-        let held = self.experiment.arrays.get(key).cloned();
-        let subject = if held.is_some() { "what was given".to_owned() } else { path.display().to_string() };
-        let fault = |flaw: Flaw| field.fault(format!("{subject} {}", flaw.message), flaw.remedy);
-        let arrays = held.map_or_else(|| Arrays::read(&path).map(Arc::new), Ok).map_err(fault)?;
-        let meaning = interpret(&arrays).map_err(fault)?;
-        self.put(key, schema::array_file(key).expect("the key takes arrays").into());
-        self.experiment.arrays.insert(key.to_owned(), arrays);
-        Ok(Some(meaning))
-    }
-}
-
-/// Refuses arrays whose rows are not vectors of the input.
-fn check_columns(key: &'static str, what: &str, (rows, columns): (usize, usize), dim: Dim) -> Result<(), Refusal> {
-    match dim {
-        Dim::Finite(dim) if columns != dim => {
-            let message = format!("{what} has shape ({rows}, {columns}), but `data.dim` is {dim}");
-            let remedy = if rows == dim { "transpose it".into() } else { format!("set `data.dim` to {columns}") };
-            Err(Refusal::new(key, message, format!("it needs a column for each coordinate of the input: {remedy}")))
-        }
-        _ => Ok(()),
     }
 }

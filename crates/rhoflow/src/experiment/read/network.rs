@@ -1,7 +1,9 @@
 //! `[network]` and `[init]`.
 
-use super::{Fault, Field, MOST, Reader, check_columns};
+use super::reader::{MOST, Reader, check_columns};
 use crate::arrays::Arrays;
+use crate::experiment::fault::Fault;
+use crate::experiment::field::Field;
 use rhoflow_core::Refusal;
 use rhoflow_core::model::{Activation, Dim, Init, InitLaws, ScalarLaw, WeightLaw};
 use std::sync::Arc;

@@ -1,6 +1,8 @@
 //! How long training lasts, and the times to report.
 
-use super::{Fault, Field, Reader};
+use super::reader::Reader;
+use crate::experiment::fault::Fault;
+use crate::experiment::field::Field;
 use rhoflow_core::model::{Batch, Clock, Data, Problem, Temperature};
 use rhoflow_core::numerics::expr::Expr;
 use rhoflow_core::study;

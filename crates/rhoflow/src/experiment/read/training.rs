@@ -1,6 +1,8 @@
 //! `[train]` but for its length, `[solver]`, and `output.observe`.
 
-use super::{Fault, Field, MOST, Reader};
+use super::reader::{MOST, Reader};
+use crate::experiment::fault::Fault;
+use crate::experiment::field::Field;
 use rhoflow_core::Refusal;
 use rhoflow_core::model::*;
 use rhoflow_core::numerics::expr::Expr;
