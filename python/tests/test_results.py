@@ -1,5 +1,6 @@
 """What the commands return, against the command line and against plain NumPy."""
 
+import json
 import math
 import pickle
 import shutil
@@ -144,3 +145,12 @@ def test_a_result_that_falls_short_warns(small, call, changes, status):
     with pytest.warns(rhoflow.ResultWarning, match=status) as caught:
         assert call(small.replace(changes)).status == status
     assert caught[0].filename == __file__
+
+
+def test_a_curve_that_python_has_no_name_for_is_an_array(small):
+    rhoflow.limit(small, out="run")
+    stored = json.loads(Path("run/result.json").read_text())
+    Path("run/result.json").write_text(json.dumps(stored | {"novel": {"curve": stored["risk"]}}))
+    run = rhoflow.load("run")
+    assert run.novel["curve"].shape == run.t.shape
+    assert run.to_pandas()["novel.curve"].tolist() == stored["risk"]

@@ -23,7 +23,7 @@ pub struct Target {
 pub enum Link {
     Expression(Expr, Tape),
     /// Its neurons are in the coordinates of the basis.
-    Teacher(Teacher),
+    Teacher(Box<Teacher>),
 }
 
 /// (1/K) Σ a·σ(w·x + b).
@@ -73,7 +73,7 @@ impl Target {
         };
         let map = w.dot(&basis.t());
         let neurons = Network { w: map.clone(), ..network.clone() }.cloud();
-        Ok(Self { basis, map, link: Link::Teacher(Teacher { neurons, activation }) })
+        Ok(Self { basis, map, link: Link::Teacher(Box::new(Teacher { neurons, activation })) })
     }
 
     /// A function of one direction, as a teacher with one neuron and that activation.
@@ -124,7 +124,8 @@ impl Target {
         let arguments = self.arguments_within(sides);
         match &self.link {
             Link::Expression(function, _) => function.range(&arguments),
-            Link::Teacher(Teacher { neurons, activation }) => {
+            Link::Teacher(teacher) => {
+                let Teacher { neurons, activation } = &**teacher;
                 let term = |sum: Interval, (i, argument): (usize, Interval)| {
                     let [a, b] = [crate::model::SCALAR.a, crate::model::SCALAR.b]
                         .map(|row| Interval::point(neurons.theta[[row, i]]));
@@ -144,7 +145,8 @@ impl Target {
                 let rows: Vec<&[f64]> = arguments.rows().into_iter().filter_map(|row| row.to_slice()).collect();
                 tape.columns(points.ncols(), &rows).swap_remove(0)
             }
-            Link::Teacher(Teacher { neurons, activation }) => {
+            Link::Teacher(teacher) => {
+                let Teacher { neurons, activation } = &**teacher;
                 arguments += &neurons.theta.row(crate::model::SCALAR.b).insert_axis(Axis(1));
                 let (flat, _) = arguments.into_raw_vec_and_offset();
                 let values = activation.tape().columns(flat.len(), &[&flat]).swap_remove(0);

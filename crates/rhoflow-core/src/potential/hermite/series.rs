@@ -63,7 +63,7 @@ impl Series {
             .or_else(|| (0..).find(|&degree| beyond(degree) <= BEYOND_BULK * beyond(0)))
             .unwrap_or(0);
         let teacher = match target.link() {
-            Link::Teacher(teacher) => Some(teacher.clone()),
+            Link::Teacher(teacher) => Some(Teacher::clone(teacher)),
             Link::Expression(..) => target
                 .as_neuron()
                 .filter(|neuron| Kernel::is_closed(&objective.activation, objective.has_bias, Some(neuron))),

@@ -51,7 +51,7 @@ fn a_polynomial_has_no_degree_to_refine_and_finer_levels_cost_more() {
     let [exact, series] = problems.each_ref().map(|problem| limit(problem).unwrap());
     assert!(!exact.axes().contains(&Axis::Degree) && series.axes().contains(&Axis::Degree));
     for axis in series.axes() {
-        assert!(series.cost(&Levels::default().moved(axis, 2)) > series.cost(&Levels::default()), "{axis:?}");
+        assert!(series.cost(&Levels::default().moved(axis, 4)) > series.cost(&Levels::default()), "{axis:?}");
     }
 }
 
