@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 
+import estimates
 import growth
 import limit
 import sgd
@@ -15,6 +16,7 @@ TABLES: dict[str, Callable[..., None]] = {
     "stand-in": limit.stand_in,
     "flow": limit.flow,
     "growth": growth.tenfold,
+    "coverage": estimates.coverage,
     "import": growth.start_up,
 }
 

@@ -143,6 +143,7 @@ class Observable(Fields):
     """A test function's mean over the neurons, and how far that is from obeying the weak form."""
 
     mean: Array
+    mean_error: Array | None
     weak_residual: Array | None
 
 
@@ -154,12 +155,17 @@ class Run(Trained):
     test_risk: Array | None
     test_risk_error: Array | None
     movement: Array | None
+    movement_error: Array | None
     coefficients: dict[str, Array] | None
+    coefficients_error: dict[str, Array] | None
     target_coefficients: dict[str, float] | None
     classification_error: Array | None
+    classification_uncertainty: Array | None
     test_classification_error: Array | None
+    test_classification_uncertainty: Array | None
     observables: dict[str, Observable] | None
     free_energy: Array | None
+    free_energy_error: Array | None
     scale: float
     tolerance: float | None
     step: float | None

@@ -1,8 +1,8 @@
 //! The run of a solved plan: its refined risk, and all else from a single solution.
 
-use super::checks;
-use super::refinable::{described, extrapolate};
+use super::refinable::described;
 use super::solved::Solved;
+use super::{checks, probes};
 use crate::measure::{Observation, Recorder, Setting};
 use crate::model::{Cloud, Network};
 use crate::numerics::parallel::SECOND;
@@ -21,9 +21,6 @@ const DENSITY_ERROR: f64 = 0.005;
 
 const SADDLE: &str = "At dim = inf, symmetry keeps the neurons orthogonal to some relevant direction, so the limit stays on a \
     plateau. Finite networks in finite dimension will leave it, wherever it is a saddle: solve the limit at a finite `dim` to see when.";
-
-/// A run, and the paths of its curves that are linear in the law.
-type Pass = Result<(Run, Vec<String>), Stop>;
 
 impl Solved<'_> {
     pub fn run(&self, started: Instant, monitor: &dyn Monitor) -> Run {
@@ -62,6 +59,9 @@ impl Solved<'_> {
             )),
             // A failed check has its own note.
             Status::Unconverged if refined.status == Status::Ok => None,
+            Status::Unconverged if refined.error.peak() <= plan.tolerance * run.scale => {
+                Some("The test risk misses the tolerance. Raise `solver.effort` or `solver.tolerance`.".to_owned())
+            }
             Status::Unconverged => {
                 let worst = refined.worst.filter(|(_, error)| *error > plan.scheme.error() * run.scale);
                 let source = worst.map(|(axis, _)| axis.describe(&plan.problem.space().variables()));
@@ -87,7 +87,7 @@ impl Solved<'_> {
         if plan.method.half_as_fine(&self.refined.levels).is_some() {
             return self.on_grids(times, monitor);
         }
-        let (mut run, _) = match self.kept.as_ref().filter(|_| times.last() == Some(&self.end(times))) {
+        let mut run = match self.kept.as_ref().filter(|_| times.last() == Some(&self.end(times))) {
             Some((levels, replay)) => {
                 let clock = &plan.problem.optimizer.clock;
                 self.read(Path { stepper: Box::new(replay), clock, monitor, budget: 0.0 }, levels, times)?
@@ -106,23 +106,18 @@ impl Solved<'_> {
         if self.plan.solver == Solver::Flow && times.len() == problem.times.len() { problem.horizon } else { last }
     }
 
-    fn pass(&self, levels: &Levels, times: &[f64], monitor: &dyn Monitor) -> Pass {
+    fn pass(&self, levels: &Levels, times: &[f64], monitor: &dyn Monitor) -> Result<Run, Stop> {
         self.read(self.path(levels, None, self.end(times), monitor), levels, times)
     }
 
-    fn read(&self, mut path: Path, levels: &Levels, times: &[f64]) -> Pass {
+    fn read(&self, mut path: Path, levels: &Levels, times: &[f64]) -> Result<Run, Stop> {
         let (plan, problem, mut run) = (&self.plan, self.plan.problem, Run::default());
         let (start, count) = (path.at(0.0)?, problem.times.len());
-        let mut recorder = Recorder::new(Setting {
-            problem,
-            summary: &plan.summary,
-            plan: Some((plan, levels)),
-            start: &start.law,
-            sources: start.sources().count(),
-            times: count,
-            work: self.refined.work / count as f64,
-            budgets: [problem.side_budget() / count as f64; 2],
-        });
+        let (setting, refined) = (probes::setting(plan, levels, false), &self.refined);
+        let sources = if plan.scheme.is_finite_set() { setting.sources } else { start.sources().count() };
+        let mut recorder = Recorder::new(Setting { sources, work: refined.work / count as f64, ..setting });
+        let inexactness =
+            (refined.error.peak() + refined.axes.iter().map(|(_, error)| error).sum::<f64>()) / plan.summary.scale;
         let (mut densities, mut penalties) = (Vec::new(), Vec::new());
         for &t in times {
             recorder.follow(&mut path, t)?;
@@ -131,10 +126,23 @@ impl Solved<'_> {
                 (&plan.coordinates.reduce(law), condensed.as_ref(), Some(&t) == times.last());
             recorder.record(
                 &mut run,
-                &Observation { t, is_last, law, reduced, condensed, path: Some(&path), estimate: None },
+                &Observation {
+                    t,
+                    is_last,
+                    start: &start.law,
+                    inexactness,
+                    law,
+                    reduced,
+                    condensed,
+                    path: Some(&path),
+                    estimate: None,
+                },
             );
             penalties.push(problem.optimizer.penalty(law));
             densities.extend(path.stepper.mesh().map(|mesh| mesh.on_axes(&law.mass)));
+        }
+        for (estimated, estimate) in recorder.estimated().iter().zip(&refined.others) {
+            probes::apply(&mut run, count, estimated, estimate, &refined.error, plan.tolerance);
         }
         recorder.finish(&mut run);
         if let Some(&last) = times.last().filter(|_| self.refined.status == Status::Ok) {
@@ -147,7 +155,7 @@ impl Solved<'_> {
         let last = plan.coordinates.expand(path.at(self.end(times))?.sources().clone());
         self.close(&mut run, &path, last, &densities);
         run.method = format!("{}; {}", plan.describe(levels, &self.refined.finest), path.stepper.describe());
-        Ok((run, recorder.means()))
+        Ok(run)
     }
 
     /// Adds what only the end of a pass knows.
@@ -170,7 +178,7 @@ impl Solved<'_> {
         }
     }
 
-    /// Passes over a grid and over one half as fine: their difference extrapolates the means, and measures the density's error.
+    /// Passes over a grid and over one half as fine: their difference measures the density's error.
     fn on_grids(&self, times: &[f64], monitor: &dyn Monitor) -> Result<Run, Stop> {
         let mut levels = self.refined.levels.with(Axis::Cells, self.refined.finest.of(Axis::Cells) - 1);
         loop {
@@ -178,7 +186,7 @@ impl Solved<'_> {
                 || self.pass(&levels, times, monitor),
                 || self.pass(&levels.moved(Axis::Cells, -2), times, monitor),
             );
-            let ((mut fine, means), (mut coarse, _)) = (fine?, coarse?);
+            let (mut fine, coarse) = (fine?, coarse?);
             let error = fine
                 .arrays
                 .density
@@ -193,12 +201,6 @@ impl Solved<'_> {
             if let Some(by) = (1..=(error / DENSITY_ERROR).log2().ceil().min(8.0) as i32).rev().find(affordable) {
                 levels = levels.moved(Axis::Cells, by);
                 continue;
-            }
-            for ((path, fine), (_, coarse)) in fine.measures.curves_mut().into_iter().zip(coarse.measures.curves_mut())
-            {
-                if means.contains(&path) {
-                    extrapolate(fine, coarse);
-                }
             }
             fine.notes.push(NoteKind::Remark.note(format!(
                 "The density is within about {:.1}% of the law in L¹; `free_energy` and `weak_residual` are those of that grid.",

@@ -4,9 +4,11 @@ mod checks;
 mod describe;
 mod divergence;
 mod observer;
+mod probes;
 mod refinable;
 mod solved;
 mod step;
+mod tail;
 mod training;
 mod verify;
 
@@ -14,4 +16,5 @@ pub use observer::{Companion, train};
 pub use refinable::most_kept;
 pub use solved::Solved;
 pub use step::{default_step, settle_step};
+pub use tail::Tail;
 pub use training::{Training, summary};

@@ -49,7 +49,7 @@ pub fn train(
         problem,
         summary,
         plan: None,
-        start,
+        is_search: false,
         sources: start.count(),
         times,
         work: work / times as f64,
@@ -57,6 +57,7 @@ pub fn train(
     };
     let mut observer = Observer {
         training,
+        start,
         watch: Watch::new(training, start, &cheap, monitor),
         latest: None,
         failure: None,
@@ -90,6 +91,7 @@ pub fn train(
 
 struct Observer<'a> {
     training: &'a Training<'a>,
+    start: &'a Cloud,
     watch: Watch<'a, 'a>,
     /// The steps and the risk at the latest output.
     latest: Option<(u64, f64)>,
@@ -131,7 +133,17 @@ impl Observer<'_> {
             let reduced = &problem.space().reduce_cloud(law);
             self.recorder.record(
                 &mut self.run,
-                &Observation { t, is_last, law, reduced, condensed: None, path: None, estimate: Some(estimate) },
+                &Observation {
+                    t,
+                    is_last,
+                    start: self.start,
+                    inexactness: 0.0,
+                    law,
+                    reduced,
+                    condensed: None,
+                    path: None,
+                    estimate: Some(estimate),
+                },
             );
             if is_last {
                 self.failure = self.check(last.as_ref().unwrap_or(&self.evaluator), law);

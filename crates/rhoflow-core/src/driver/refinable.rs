@@ -1,11 +1,16 @@
-//! A plan as refinement sees it: a risk curve at any levels.
+//! A plan as refinement sees it: its curves at any levels.
 
-use crate::outcome::Solver;
-use crate::refine::{Axis, Levels, Refinable, Solution};
+use super::probes;
+use crate::measure::{Observation, Recorder};
+use crate::outcome::{Fields, Solver};
+use crate::refine::{Axis, Goal, Levels, Refinable, Solution};
 use crate::solver::Plan;
 use crate::solver::replay::Replay;
 use crate::{Monitor, Stop};
 use std::sync::atomic::{AtomicU32, Ordering};
+
+/// In so few dimensions neurons start near w = 0, where the flow is not smooth, and the errors of rules fall erratically.
+const FEW_DIMENSIONS: f64 = 30.0;
 
 /// The most numbers that a solution keeps, in case it is the one to be described. A flow has few such solutions.
 pub fn most_kept(solver: Solver) -> usize {
@@ -19,6 +24,7 @@ pub fn described(solver: Solver, levels: &Levels) -> Levels {
 
 pub struct Watched<'a, 'p> {
     plan: &'p Plan<'a>,
+    recorder: Recorder<'p>,
     monitor: &'p dyn Monitor,
     /// The progress shown, in thousandths; it never goes back.
     shown: AtomicU32,
@@ -29,6 +35,16 @@ impl<'a> Refinable for Watched<'a, '_> {
 
     fn axes(&self) -> Vec<Axis> {
         self.plan.axes()
+    }
+
+    fn goals(&self) -> Vec<Goal> {
+        probes::goals(self.plan, &self.recorder)
+    }
+
+    /// On a coarse grid the extrapolated error is erratic too. That of time steps alone never is.
+    fn is_rough(&self) -> bool {
+        let is_grid = self.plan.method.half_as_fine(&Levels::default()).is_some();
+        is_grid || (self.plan.coordinates.space().dim() <= FEW_DIMENSIONS && self.plan.axes() != [Axis::Time])
     }
 
     fn rough_start(&self) -> Option<Levels> {
@@ -48,10 +64,10 @@ impl<'a> Refinable for Watched<'a, '_> {
     }
 
     fn solve(&self, levels: &Levels, budget: f64) -> Solution<Replay<'a>> {
-        let mut solution = self.risks(levels, budget);
+        let mut solution = self.curves(levels, budget);
         if let Some(coarser) = self.plan.method.half_as_fine(levels).filter(|_| solution.stop.is_none()) {
-            let coarse = self.risks(&coarser, budget);
-            extrapolate(&mut solution.risk, &coarse.risk);
+            let coarse = self.curves(&coarser, budget);
+            solution.curves.iter_mut().zip(&coarse.curves).for_each(|(fine, coarse)| extrapolate(fine, coarse));
             (solution.stop, solution.work) = (coarse.stop, solution.work + coarse.work);
         }
         solution
@@ -59,40 +75,63 @@ impl<'a> Refinable for Watched<'a, '_> {
 }
 
 impl<'a, 'p> Watched<'a, 'p> {
-    pub fn new(plan: &'p Plan<'a>, monitor: &'p dyn Monitor) -> Self {
-        Self { plan, monitor, shown: AtomicU32::new(0) }
+    pub fn new(plan: &'p Plan<'a>, first: &'p Levels, monitor: &'p dyn Monitor) -> Self {
+        Self { plan, recorder: Recorder::new(probes::setting(plan, first, true)), monitor, shown: AtomicU32::new(0) }
     }
 
-    fn risks(&self, levels: &Levels, budget: f64) -> Solution<Replay<'a>> {
+    fn curves(&self, levels: &Levels, budget: f64) -> Solution<Replay<'a>> {
         let problem = self.plan.problem;
         let (times, clock) = (&problem.times, &problem.optimizer.clock);
         let mut path = self.plan.path(levels, None, (times.last().copied().unwrap_or(0.0), budget), self.monitor);
         let start = path.stepper.at(0.0);
-
         // Weak residuals read a solution between the output times too.
         let keeps = self.plan.method.carries_tracers()
             && problem.observables.is_empty()
             && times.len() * start.law.theta.len() <= most_kept(self.plan.solver)
             && described(self.plan.solver, levels) == *levels;
-        let (mut risk, mut work, mut states) = (Vec::new(), 0.0, vec![(0.0, start)]);
-        let outcome = times.iter().try_for_each(|&t| {
-            self.progress(0.1 * risk.len() as f64 / times.len() as f64);
+        let (held_out, places) = (self.plan.scheme.held_out(levels, self.plan.accuracy()), probes::places(times.len()));
+        let (mut risks, mut overfit, mut recorded) = (Vec::new(), Vec::new(), Fields::default());
+        let (mut work, mut states) = (0.0, vec![(0.0, start)]);
+        let outcome = times.iter().enumerate().try_for_each(|(place, &t)| {
+            self.progress(0.1 * place as f64 / times.len() as f64);
             let state = path.at(t)?;
-            let sources = state.sources();
-            risk.push(
-                Some(path.potential().risk(sources.view())).filter(|risk| risk.is_finite()).ok_or(Stop::Diverged)?,
-            );
-            work += 0.4 * path.potential().work(sources.count(), sources.count());
+            let (sources, law, condensed) = (state.sources(), &state.law, state.condensed.as_ref());
+            let own =
+                Some(path.potential().risk(sources.view())).filter(|risk| risk.is_finite()).ok_or(Stop::Diverged)?;
+            // A sample flatters its own solution by about as much as that solution falls short on fresh inputs.
+            let half_gap = held_out.as_ref().map(|fresh| 0.5 * (fresh.risk(sources.view()) - own));
+            risks.push(own + half_gap.unwrap_or(0.0));
+            overfit.extend(half_gap.map(f64::abs));
+            work += 0.4
+                * path.potential().work(sources.count(), sources.count())
+                * if held_out.is_some() { 2.0 } else { 1.0 };
+            if places.contains(&place) {
+                let (start, reduced) = (&states[0].1.law, &self.plan.coordinates.reduce(law));
+                let seen = Observation {
+                    t,
+                    is_last: false,
+                    start,
+                    law,
+                    reduced,
+                    condensed,
+                    inexactness: 0.0,
+                    path: Some(&path),
+                    estimate: None,
+                };
+                self.recorder.measure(&seen, &mut recorded);
+                work += self.recorder.work(law.count());
+            }
             states.extend(keeps.then(|| (clock.elapsed(t), state)));
             Ok(())
         });
-        let work = work + path.stepper.work();
+        let (work, curves) =
+            (work + path.stepper.work(), [vec![risks], probes::curves(&self.recorder, &recorded)].concat());
         let kept = (keeps && outcome.is_ok()).then(|| Replay { stepper: path.stepper, states });
-        Solution { risk, stop: outcome.err(), work, kept }
+        Solution { curves, overfit, stop: outcome.err(), work, kept }
     }
 }
 
 /// Richardson's step: takes away the second-order error of values from a grid, given those from one half as fine.
-pub fn extrapolate(fine: &mut [f64], coarse: &[f64]) {
+fn extrapolate(fine: &mut [f64], coarse: &[f64]) {
     fine.iter_mut().zip(coarse).for_each(|(fine, coarse)| *fine += (*fine - coarse) / 3.0);
 }

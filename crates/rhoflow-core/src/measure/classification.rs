@@ -1,4 +1,4 @@
-//! `classification_error`, where the labels are two classes.
+//! `classification_error` and its uncertainty, where the labels are two classes.
 
 use super::observation::{Boxed, Measure, Observation, Setting};
 use super::sampling::{affordable_samples, field_on};
@@ -16,6 +16,8 @@ const WORK: (f64, f64) = (0.004 * SECOND, 2.0 * SECOND);
 /// The fewest inputs, which resolve a few percent, the most reduced ones, and the work of a reduced particle at one.
 const INPUTS: (usize, usize) = (1 << 10, 1 << 16);
 const REDUCED_WORK: usize = 400;
+/// An input's class is in doubt within this many times the predictor's error of the threshold.
+const MARGIN: f64 = 2.0;
 
 /// SGD counts on the predictions that give its risk. A plan has inputs of its own.
 struct Classification<'a> {
@@ -24,7 +26,7 @@ struct Classification<'a> {
 }
 
 pub fn measure(setting @ Setting { problem, sources, .. }: Setting) -> Boxed {
-    let (threshold, times) = (problem.class_threshold()?, setting.times.max(1) as f64);
+    let (threshold, times) = (problem.class_threshold().filter(|_| !setting.is_search)?, setting.times.max(1) as f64);
     let budget = (SHARE_OF_WORK * setting.work * times).clamp(WORK.0, WORK.1) / times;
     let counted = setting.plan.map(|(plan, levels)| {
         let source = setting
@@ -50,11 +52,22 @@ pub fn measure(setting @ Setting { problem, sources, .. }: Setting) -> Boxed {
 
 impl Measure for Classification<'_> {
     fn record(&self, seen: &Observation, curves: &mut Fields) {
-        let counted = self.counted.as_ref().zip(seen.path).map(|((plan, field), path)| {
-            field.classification_error(&plan.predict(field, path.potential(), seen.sources()), self.threshold)
-        });
-        let error = counted.or_else(|| seen.estimate?.classification_error);
-        error.into_iter().for_each(|error| curves.push(&["classification_error"], error));
+        let (Some((plan, field)), Some(path)) = (&self.counted, seen.path) else {
+            return seen
+                .estimate
+                .and_then(|estimate| estimate.misses)
+                .into_iter()
+                .for_each(|misses| curves.push(&["classification_error"], misses.share));
+        };
+        let predictions = plan.predict(field, path.potential(), seen.sources());
+        let misses = field.misses(&predictions, self.threshold);
+        let borderline =
+            field.borderline(&predictions, self.threshold, MARGIN * seen.inexactness * plan.summary.scale.sqrt());
+        curves.push(&["classification_error"], misses.share);
+        curves.push(
+            &["classification_uncertainty"],
+            (misses.sampling_error + borderline).min(misses.share.max(1.0 - misses.share)),
+        );
     }
 
     fn note(&self) -> Option<Note> {

@@ -1,6 +1,6 @@
 //! What has been learned: the predictor's leading Hermite coefficients in z, or its Fourier coefficients on the hypercube.
 
-use super::observation::{Boxed, Measure, Observation, Setting};
+use super::observation::{Boxed, Estimated, Measure, Observation, Role, Setting};
 use crate::model::{Cloud, Nodes, Population, Problem};
 
 use crate::numerics::hermite::{self, Index};
@@ -34,8 +34,9 @@ impl Measure for Coefficients<'_> {
         }
     }
 
-    fn means(&self) -> Vec<String> {
-        self.leading.iter().map(|(index, _)| format!("coefficients.{}", hermite::name(index))).collect()
+    fn estimated(&self) -> Vec<Estimated> {
+        let of = |name: String| Estimated::new(&["coefficients", &name], &["coefficients_error", &name], Role::Plain);
+        self.leading.iter().map(|(index, _)| hermite::name(index)).map(of).collect()
     }
 }
 

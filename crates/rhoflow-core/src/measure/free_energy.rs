@@ -1,6 +1,6 @@
 //! The free energy R + λ·E|θ|² + τ·∫ρ log ρ: exact on a grid's cells, and estimated from particles.
 
-use super::observation::{Boxed, Measure, Observation, Setting};
+use super::observation::{Boxed, Estimated, Measure, Observation, Role, Setting};
 use crate::model::{Cloud, Init, Problem, Space, WeightLaw};
 use crate::numerics::law::log_sphere_area;
 use crate::numerics::random::{Purpose, normal, stream};
@@ -11,8 +11,10 @@ use ndarray::{Array2, Axis};
 
 /// How many particles the entropy is estimated from.
 const SAMPLE: usize = 768;
+/// The work for each pair of them, in four searches for nearest neighbours.
+const NEIGHBOUR_WORK: f64 = 200.0;
 
-const NAME: [&str; 1] = ["free_energy"];
+const NAMES: [&str; 2] = ["free_energy", "free_energy_error"];
 
 struct FreeEnergy<'a>(&'a Plan<'a>);
 
@@ -33,13 +35,22 @@ impl Measure for FreeEnergy<'_> {
             None => estimate_negentropy(problem, law, self.0.coordinates.reduced()),
         };
         curves.push(
-            &NAME,
+            &NAMES[..1],
             path.potential().risk(seen.sources().view()) + (optimizer.penalty(law) + temperature * negentropy),
         );
     }
 
+    fn work(&self, count: usize) -> f64 {
+        if self.0.method.is_sampled(self.0) { NEIGHBOUR_WORK * count.min(SAMPLE).pow(2) as f64 } else { 0.0 }
+    }
+
     fn risks(&self) -> &[&str] {
-        &NAME
+        &NAMES
+    }
+
+    /// On a grid it never rises.
+    fn estimated(&self) -> Vec<Estimated> {
+        vec![Estimated::new(&NAMES[..1], &NAMES[1..], Role::Uncorrected)]
     }
 
     fn note(&self) -> Option<Note> {

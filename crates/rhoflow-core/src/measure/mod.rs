@@ -14,7 +14,7 @@ mod sampling;
 mod test_risk;
 
 pub use exact::ExactRisk;
-pub use observation::{Observation, Setting};
+pub use observation::{Estimated, Observation, Role, Setting};
 pub use recorder::Recorder;
 pub use risk::{RiskEstimate, RiskEvaluator};
 pub use sampling::{affordable_samples, field_on, work_of_input};

@@ -1,6 +1,6 @@
 //! `observables`: the mean over the neurons of each test function.
 
-use super::observation::{Boxed, Measure, Observation, Setting};
+use super::observation::{Boxed, Estimated, Measure, Observation, Role, Setting};
 use crate::numerics::expr::Tape;
 use crate::outcome::Fields;
 
@@ -23,7 +23,10 @@ impl Measure for Observables<'_> {
         }
     }
 
-    fn means(&self) -> Vec<String> {
-        self.names.iter().map(|name| format!("observables.{name}.mean")).collect()
+    fn estimated(&self) -> Vec<Estimated> {
+        let of = |name: &&str| {
+            Estimated::new(&["observables", name, "mean"], &["observables", name, "mean_error"], Role::Asked)
+        };
+        self.names.iter().map(of).collect()
     }
 }

@@ -10,7 +10,7 @@ use crate::solver::path::Path;
 use crate::{Note, Stop};
 
 /// A curve of the neurons, or a few that belong together.
-pub trait Measure {
+pub trait Measure: Sync {
     /// Extends its curves to the time observed.
     fn record(&self, seen: &Observation, curves: &mut Fields);
 
@@ -19,18 +19,48 @@ pub trait Measure {
         Ok(())
     }
 
+    /// The work of recording so many neurons once, if that may be felt beside their steps.
+    fn work(&self, _count: usize) -> f64 {
+        0.0
+    }
+
     /// The paths of its curves that are in the units of the risk.
     fn risks(&self) -> &[&str] {
         &[]
     }
 
-    /// Those that are linear in the law, which two grids extrapolate.
-    fn means(&self) -> Vec<String> {
+    /// Those that get an estimate of their error from refinement, in a limit or a flow.
+    fn estimated(&self) -> Vec<Estimated> {
         Vec::new()
     }
 
     fn note(&self) -> Option<Note> {
         None
+    }
+}
+
+/// The path of a curve, and that of its error.
+pub struct Estimated {
+    pub path: Vec<String>,
+    pub error: Vec<String>,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// It is held to the tolerance, like the risk.
+    Risk,
+    /// The user asked for it by name, so it is worth some work.
+    Asked,
+    Plain,
+    /// It keeps the values of one solution, whose shape a correction would spoil.
+    Uncorrected,
+}
+
+impl Estimated {
+    pub fn new(path: &[&str], error: &[&str], role: Role) -> Self {
+        let [path, error] = [path, error].map(|names| names.iter().map(|&name| name.to_owned()).collect());
+        Self { path, error, role }
     }
 }
 
@@ -43,7 +73,8 @@ pub struct Setting<'a> {
     pub summary: &'a Summary,
     /// For a limit or a flow: how it is solved.
     pub plan: Option<(&'a Plan<'a>, &'a Levels)>,
-    pub start: &'a Cloud,
+    /// Whether it is one of the many solutions of a refinement, which record only the curves that are estimated.
+    pub is_search: bool,
     /// The particles that a prediction sums over.
     pub sources: usize,
     /// The number of output times.
@@ -68,11 +99,14 @@ impl<'a> Setting<'a> {
 pub struct Observation<'a> {
     pub t: f64,
     pub is_last: bool,
-    /// In the solver's coordinates, and in reduced ones.
+    /// At the start and now, in the solver's coordinates; and now in reduced ones.
+    pub start: &'a Cloud,
     pub law: &'a Cloud,
     pub reduced: &'a Cloud,
     /// A smaller cloud with the same predictor, if the solver has one.
     pub condensed: Option<&'a Cloud>,
+    /// About how far their predictor is from the true one, as a share of the labels' size.
+    pub inexactness: f64,
     /// From a limit or a flow, its solution; from SGD, its risk.
     pub path: Option<&'a Path<'a, 'a>>,
     pub estimate: Option<&'a RiskEstimate>,

@@ -1,9 +1,9 @@
 //! Takes every measure of a run at its output times, and keeps the neurons at a few of them.
 
-use super::observation::{Boxed, Measure, Observation, Setting};
+use super::observation::{Boxed, Estimated, Measure, Observation, Setting};
 use super::{classification, coefficients, free_energy, movement, observables, residual, test_risk};
 use crate::Stop;
-use crate::outcome::{Run, Snapshot};
+use crate::outcome::{Fields, Run, Snapshot};
 use crate::solver::path::Path;
 
 /// Each gives `None` for a run that it does not apply to.
@@ -50,7 +50,11 @@ impl<'a> Recorder<'a> {
             (self.setting.problem, seen.reduced.without_below(seen.condensed.map_or(0.0, |_| LIGHTEST_CELL)));
         run.t.push(seen.t);
         run.arrays.snapshots.push(Snapshot::of(seen.t, &kept, &problem.space(), problem.init.has_bias()));
-        self.measures.iter().for_each(|measure| measure.record(seen, &mut run.measures));
+        self.measure(seen, &mut run.measures);
+    }
+
+    pub fn measure(&self, seen: &Observation, curves: &mut Fields) {
+        self.measures.iter().for_each(|measure| measure.record(seen, curves));
     }
 
     /// Adds the measures' notes, and puts their risks into the labels' own units.
@@ -63,7 +67,11 @@ impl<'a> Recorder<'a> {
             .for_each(|risk| *risk *= self.setting.problem.data.label_unit().powi(2));
     }
 
-    pub fn means(&self) -> Vec<String> {
-        self.measures.iter().flat_map(|measure| measure.means()).collect()
+    pub fn work(&self, count: usize) -> f64 {
+        self.measures.iter().map(|measure| measure.work(count)).sum()
+    }
+
+    pub fn estimated(&self) -> Vec<Estimated> {
+        self.measures.iter().flat_map(|measure| measure.estimated()).collect()
     }
 }

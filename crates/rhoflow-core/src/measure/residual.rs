@@ -27,7 +27,7 @@ struct WeakResiduals<'a> {
 }
 
 impl<'a> WeakResiduals<'a> {
-    fn new(plan: &'a Plan<'a>, finer: Box<dyn Potential>, start: &Cloud) -> Self {
+    fn new(plan: &'a Plan<'a>, finer: Box<dyn Potential>) -> Self {
         let (rows, optimizer) = (plan.problem.space().rows(), &plan.problem.optimizer);
         let needed = |&(i, j): &(usize, usize)| {
             optimizer.is_noisy() && (i == j || (optimizer.sphere && i.min(j) >= optimizer.layout.w))
@@ -40,9 +40,7 @@ impl<'a> WeakResiduals<'a> {
         };
         let outputs: Vec<Expr> = plan.problem.observables.iter().flat_map(with_derivatives).collect();
         let tape = Tape::new(rows, &outputs.iter().collect::<Vec<_>>());
-        let mut residuals = Self { plan, finer, tape, pairs, expected: Vec::new(), elapsed: 0.0 };
-        residuals.expected = residuals.expectations(start);
-        residuals
+        Self { plan, finer, tape, pairs, expected: Vec::new(), elapsed: 0.0 }
     }
 
     fn expectations(&self, cloud: &Cloud) -> Vec<f64> {
@@ -101,13 +99,16 @@ impl<'a> WeakResiduals<'a> {
 }
 
 pub fn measure(setting: Setting) -> Boxed {
-    let (plan, levels) = setting.plan.filter(|_| !setting.problem.observables.is_empty())?;
-    Some(Box::new(WeakResiduals::new(plan, plan.finer_potential(levels), setting.start)))
+    let (plan, levels) = setting.plan.filter(|_| !setting.is_search && !setting.problem.observables.is_empty())?;
+    Some(Box::new(WeakResiduals::new(plan, plan.finer_potential(levels))))
 }
 
 impl Measure for WeakResiduals<'_> {
     /// Integrates up to time t. A panel is a step of the particles, or many of the grid's, which are far shorter than needed.
     fn follow(&mut self, path: &mut Path, t: f64) -> Result<(), Stop> {
+        if self.expected.is_empty() {
+            self.expected = self.expectations(&path.at(0.0)?.law);
+        }
         let (end, whole) = (path.clock.elapsed(t), path.clock.elapsed(self.plan.problem.horizon));
         while self.elapsed < end * (1.0 - 1e-12) {
             let until = match path.stepper.mesh() {

@@ -4,7 +4,7 @@ use super::exact::ExactRisk;
 use super::sampling::{affordable_samples, field_on};
 use crate::model::{Cloud, InputRule, Population, Problem, Source, Space};
 use crate::numerics::random::Purpose;
-use crate::potential::{Field, Scheme, Summary, full_scheme};
+use crate::potential::{Field, Misses, Potential, Scheme, Summary, full_scheme};
 use ndarray::s;
 use std::sync::Arc;
 
@@ -29,7 +29,7 @@ enum Way {
 pub struct RiskEstimate {
     pub risk: f64,
     pub error: f64,
-    pub classification_error: Option<f64>,
+    pub misses: Option<Misses>,
 }
 
 /// About `count` draws, in pairs that share their relevant part.
@@ -79,11 +79,9 @@ impl RiskEvaluator {
     }
 
     pub fn estimate(&self, neurons: &Cloud) -> RiskEstimate {
-        let count = |field: &Field, predictions: &[f64]| {
-            self.threshold.map(|threshold| field.classification_error(predictions, threshold))
-        };
-        let mut classification_error =
-            self.counted_on.as_ref().and_then(|field| count(field, &field.predictions(neurons.view())));
+        let count =
+            |field: &Field, predictions: &[f64]| self.threshold.map(|threshold| field.misses(predictions, threshold));
+        let mut misses = self.counted_on.as_ref().and_then(|field| count(field, &field.predictions(neurons.view())));
         let (risk, error) = match &self.way {
             Way::Exact(exact) => exact.risk(neurons),
             Way::Split(exact, space, pairs) => {
@@ -102,12 +100,21 @@ impl RiskEvaluator {
             }
             Way::Inputs(field) => {
                 let predictions = field.predictions(neurons.view());
-                classification_error = count(field, &predictions);
+                misses = count(field, &predictions);
                 let estimate = field.score(&predictions);
                 (estimate.risk, 2.0 * estimate.standard_error)
             }
         };
-        RiskEstimate { risk, error, classification_error }
+        RiskEstimate { risk, error, misses }
+    }
+
+    /// About the work of an estimate for so many neurons.
+    pub fn work(&self, width: usize) -> f64 {
+        match &self.way {
+            Way::Exact(exact) => exact.work(width),
+            Way::Split(exact, _, pairs) => exact.work(width) + pairs.work(0, width),
+            Way::Inputs(field) => field.work(0, width),
+        }
     }
 
     /// Whether more work would change nothing.

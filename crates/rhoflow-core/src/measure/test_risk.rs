@@ -1,11 +1,15 @@
 //! `test_risk`, its error and `test_classification_error`: on what a finite training set is tested on.
 
-use super::observation::{Boxed, Measure, Observation, Setting};
+use super::observation::{Boxed, Estimated, Measure, Observation, Role, Setting};
 use super::risk::RiskEvaluator;
 use crate::model::Source;
 use crate::outcome::Fields;
+use crate::potential::Misses;
 
 const RISKS: [&str; 2] = ["test_risk", "test_risk_error"];
+
+/// An exact estimate is allowed this many budgets.
+const MOST_BUDGETS: f64 = 4.0;
 
 struct TestRisk<'a> {
     setting: Setting<'a>,
@@ -22,11 +26,30 @@ pub fn measure(setting: Setting) -> Boxed {
 impl Measure for TestRisk<'_> {
     fn record(&self, seen: &Observation, curves: &mut Fields) {
         let Setting { problem, summary, sources, budgets: [each, last], .. } = self.setting;
-        let can_gain = seen.is_last && last > each && !self.evaluator.is_exact();
-        let finer = can_gain.then(|| RiskEvaluator::new(problem, summary, self.source, sources, last));
-        let estimate = finer.as_ref().unwrap_or(&self.evaluator).estimate(seen.law);
+        let (width, budget) = (sources.max(seen.law.count()), if seen.is_last { last } else { each });
+        let can_gain = budget > each && !self.evaluator.is_exact();
+        // More neurons than it was made for might take it far too long.
+        let other =
+            (can_gain || width > sources).then(|| RiskEvaluator::new(problem, summary, self.source, width, budget));
+        let estimate = other.as_ref().unwrap_or(&self.evaluator).estimate(seen.law);
         RISKS.into_iter().zip([estimate.risk, estimate.error]).for_each(|(name, value)| curves.push(&[name], value));
-        estimate.classification_error.into_iter().for_each(|error| curves.push(&["test_classification_error"], error));
+        if let Some(Misses { share, sampling_error, .. }) = estimate.misses {
+            curves.push(&["test_classification_error"], share);
+            self.setting.plan.iter().for_each(|_| curves.push(&["test_classification_uncertainty"], sampling_error));
+        }
+    }
+
+    fn estimated(&self) -> Vec<Estimated> {
+        let classes =
+            Estimated::new(&["test_classification_error"], &["test_classification_uncertainty"], Role::Uncorrected);
+        [Estimated::new(&RISKS[..1], &RISKS[1..], Role::Risk)]
+            .into_iter()
+            .chain(self.setting.problem.class_threshold().map(|_| classes))
+            .collect()
+    }
+
+    fn work(&self, count: usize) -> f64 {
+        self.evaluator.work(count).min(MOST_BUDGETS * self.setting.budgets[0])
     }
 
     fn risks(&self) -> &[&str] {

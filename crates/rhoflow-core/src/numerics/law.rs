@@ -192,7 +192,7 @@ impl Law {
     }
 
     /// Whether the density has died away at both ends of the span, before any bound.
-    fn is_cut(&self, reach: f64) -> bool {
+    pub fn is_cut(&self, reach: f64) -> bool {
         let ((low, high), (.., bounds)) = (self.span(reach), self.shape());
         bounds.0 < low && high < bounds.1
     }

@@ -32,6 +32,14 @@ impl Fields {
         convert(self).ok()
     }
 
+    /// Whether a path is that of another curve's error, or lies in a group of such.
+    pub fn is_error(path: &str) -> bool {
+        let is_error = |name: &str| {
+            name.ends_with("_uncertainty") || (name.ends_with("_error") && !name.ends_with("classification_error"))
+        };
+        [path.split('.').next(), path.rsplit('.').next()].into_iter().flatten().any(is_error)
+    }
+
     pub fn get(&self, path: &[&str]) -> Option<&Field> {
         match (self.0.get(*path.first()?)?, &path[1..]) {
             (field, []) => Some(field),

@@ -11,7 +11,7 @@ mod scheme;
 mod summary;
 
 pub use choice::{full_scheme, reduced_scheme};
-pub use field::{Estimate, Field, Smoothing, pass};
+pub use field::{Estimate, Field, Misses, Smoothing, pass};
 pub use force::Potential;
 pub use hermite::{Expansion, Kernel, Moments, Pairwise, Projection, Spectra, TargetPart, TargetTerm};
 pub use scheme::{Scheme, TOLERANCE};

@@ -30,6 +30,11 @@ pub trait Scheme: Send + Sync {
         false
     }
 
+    /// If they are: the same potential on as many others.
+    fn held_out(&self, _levels: &Levels, _accuracy: Accuracy) -> Option<Box<dyn Potential>> {
+        None
+    }
+
     fn is_finite_set(&self) -> bool {
         false
     }

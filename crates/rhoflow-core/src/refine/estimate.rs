@@ -1,16 +1,24 @@
-//! The risk and its error, from the solutions of a design.
+//! A curve and its error, from the solutions of a design.
 
 use super::design::Line;
 use super::levels::{Axis, Levels};
 use super::policy;
-use super::search::{Refinable, Search};
+use super::search::{RISK, Refinable, Search};
 use crate::numerics::curve::Curve;
 
 impl<P: Refinable> Search<'_, P> {
     /// What taking `axis` from level `low` to `high` changes, the rest being at `anchor`.
     fn change(&self, anchor: &Levels, axis: Axis, low: i32, high: i32) -> Option<Vec<f64>> {
-        let risk = |level| self.solved.get(&anchor.with(axis, level)).map(|solution| &solution.risk);
-        Some(risk(high)?.iter().zip(risk(low)?).map(|(high, low)| high - low).collect())
+        self.change_in(self.curve, anchor, axis, [low, high])
+    }
+
+    fn change_in(&self, curve: usize, anchor: &Levels, axis: Axis, levels: [i32; 2]) -> Option<Vec<f64>> {
+        let [low, high] = levels.map(|level| self.solved.get(&anchor.with(axis, level)));
+        Some(high?.curves[curve].iter().zip(&low?.curves[curve]).map(|(high, low)| high - low).collect())
+    }
+
+    fn at(&self, levels: &Levels) -> &[f64] {
+        &self.solved[levels].curves[self.curve]
     }
 
     /// The size of what `axis` adds above a `level`. Across levels that were skipped it is taken to fall geometrically.
@@ -45,18 +53,19 @@ impl<P: Refinable> Search<'_, P> {
 
     /// How far the risk at some levels is from the estimate, as a share of it.
     fn distance(&self, levels: &Levels) -> f64 {
-        let risk = self.combined(|axis| self.design.end(axis));
-        let errors: Vec<f64> = risk.iter().zip(&self.solved[levels].risk).map(|(x, y)| x - y).collect();
+        let risk = self.combined(RISK, |axis| self.design.end(axis));
+        let errors: Vec<f64> = risk.iter().zip(&self.solved[levels].curves[RISK]).map(|(x, y)| x - y).collect();
         largest(&errors) / largest(&risk).max(f64::MIN_POSITIVE)
     }
 
     /// How fast the changes fall along the lines of the present anchor.
-    pub(super) fn falls_seen(&self) -> Vec<((Axis, i32), f64)> {
+    pub(super) fn falls_seen(&self) -> Vec<((usize, Axis, i32), f64)> {
         let anchor = &self.design.anchor;
-        let size = |axis, level| Some(largest(&self.change(anchor, axis, level - 1, level)?));
+        let size = |curve, axis, level| Some(largest(&self.change_in(curve, anchor, axis, [level - 1, level])?));
         let levels = |axis| (anchor.of(axis) + 2..=self.design.end(axis)).map(move |level| (axis, level));
-        let fall = |(axis, level)| Some(((axis, level), size(axis, level)? / size(axis, level - 1)?));
-        self.design.axes().flat_map(levels).filter_map(fall).collect()
+        let of_curve = |curve| self.design.axes().flat_map(levels).map(move |(axis, level)| (curve, axis, level));
+        let fall = |key @ (curve, axis, level)| Some((key, size(curve, axis, level)? / size(curve, axis, level - 1)?));
+        (0..self.solved[anchor].curves.len()).flat_map(of_curve).filter_map(fall).collect()
     }
 
     /// The error at the top of a line, as seen from its own anchor.
@@ -65,28 +74,30 @@ impl<P: Refinable> Search<'_, P> {
         let [last, before] =
             [line.top, line.top - 1].map(|level| self.change(&line.from, axis, level - 1, level).unwrap_or_default());
         if axis.is_random() {
-            return last
-                .iter()
-                .zip(before)
-                .map(|(last, before)| last.abs().max(policy::RANDOM_FALL * before.abs()))
-                .collect();
+            let top = self
+                .solved
+                .get(&line.from.with(axis, line.top))
+                .filter(|_| axis == Axis::Samples && self.curve == RISK);
+            let overfit = top.into_iter().flat_map(|top| &top.overfit).chain(std::iter::repeat(&0.0));
+            let size = |((last, before), overfit): ((&f64, f64), &f64)| {
+                (policy::LEFT_OF_RANDOM * last.abs().max(policy::RANDOM_FALL * before.abs())).max(*overfit)
+            };
+            return last.iter().zip(before).zip(overfit).map(size).collect();
         }
         // Where the changes fall fast, a small part of the last is left; where slowly, the rest of their series.
-        let remembered =
-            self.falls.get(&(axis, line.top)).filter(|_| before.is_empty()).map(|fall| policy::REMEMBERED_FALL * fall);
-        let ratio = remembered.unwrap_or(largest(&last) / largest(&before));
-        let part = match ratio {
-            ..1.0 => {
+        let fall = |level| self.falls.get(&(self.curve, axis, level));
+        let remembered = fall(line.top).filter(|_| before.is_empty()).map(|fall| policy::REMEMBERED_FALL * fall);
+        let is_erratic = self.problem.is_rough() && axis != Axis::Time;
+        let least = if is_erratic { policy::LEFT_IF_ROUGH } else { policy::LEFT_OF_LAST.0 };
+        let part = match remembered.unwrap_or(largest(&last) / largest(&before)) {
+            ratio @ ..1.0 => {
                 let left = (policy::FAST_FALL * ratio.sqrt()).max(policy::SLOW_FALL * ratio / (1.0 - ratio));
-                left.clamp(policy::LEFT_OF_LAST.0, policy::LEFT_OF_LAST.1)
+                left.clamp(least, policy::LEFT_OF_LAST.1)
             }
             _ if axis == Axis::Time && before.is_empty() => policy::LEFT_UNSEEN_IN_TIME,
             _ => policy::LEFT_UNSEEN,
         };
-        let floor = self
-            .falls
-            .get(&(axis, line.top - 1))
-            .map_or(0.0, |fall| policy::FLOOR_AFTER_SLOW_FALL * fall.min(1.0).powi(2));
+        let floor = fall(line.top - 1).map_or(0.0, |fall| policy::FLOOR_AFTER_SLOW_FALL * fall.min(1.0).powi(2));
         let earlier = before.into_iter().chain(std::iter::repeat(0.0));
         last.into_iter().zip(earlier).map(|(last, earlier)| (part * last.abs()).max(floor * earlier.abs())).collect()
     }
@@ -109,22 +120,22 @@ impl<P: Refinable> Search<'_, P> {
         self.borrowed_error(axis, self.design.end(axis)).unwrap_or_default()
     }
 
-    /// The anchor's risk with the correction of each axis, up to its level in `ends`.
-    fn combined(&self, ends: impl Fn(Axis) -> i32) -> Vec<f64> {
+    /// The anchor's curve with the correction of each axis, up to its level in `ends`.
+    fn combined(&self, curve: usize, ends: impl Fn(Axis) -> i32) -> Vec<f64> {
         let anchor = &self.design.anchor;
-        let mut risk = self.solved[anchor].risk.clone();
+        let mut sum = self.solved[anchor].curves[curve].clone();
         for axis in self.design.axes() {
-            let change = self.change(anchor, axis, anchor.of(axis), ends(axis)).unwrap_or_default();
-            risk.iter_mut().zip(change).for_each(|(risk, change)| *risk += change);
+            let change = self.change_in(curve, anchor, axis, [anchor.of(axis), ends(axis)]).unwrap_or_default();
+            sum.iter_mut().zip(change).for_each(|(sum, change)| *sum += change);
         }
-        risk
+        sum
     }
 
-    /// What the corner's risk has beyond the sum of its axes' changes.
+    /// What the corner's curve has beyond the sum of its axes' changes.
     fn excess(&self) -> Vec<f64> {
         let corner = self.design.corner_levels();
-        let sum = self.combined(|axis| corner.of(axis));
-        self.solved[&corner].risk.iter().zip(sum).map(|(together, sum)| together - sum).collect()
+        let sum = self.combined(self.curve, |axis| corner.of(axis));
+        self.at(&corner).iter().zip(sum).map(|(together, sum)| together - sum).collect()
     }
 
     /// How far the corrections may be from adding up: never more than they are.
@@ -155,20 +166,36 @@ impl<P: Refinable> Search<'_, P> {
     pub(super) fn noise(&self) -> Curve {
         let seen = |line: &Line| self.change(&line.from, Axis::Time, self.design.anchor.of(Axis::Time), line.top);
         let change = self.design.lines.get(&Axis::Time).filter(|_| self.design.lines.len() > 1).and_then(seen);
-        let none = || vec![0.0; self.solved[&self.design.anchor].risk.len()];
+        let none = || vec![0.0; self.at(&self.design.anchor).len()];
         change.unwrap_or_else(none).iter().map(|change| policy::TIME_NOISE * change.abs()).collect()
     }
 
-    pub(super) fn risk(&self) -> Curve {
-        let sum = self.combined(|axis| self.design.end(axis));
-        sum.into_iter().zip(self.excess()).map(|(risk, excess)| (risk + excess).max(0.0)).collect()
+    /// What beginning afresh has changed.
+    pub(super) fn surprise(&self) -> Curve {
+        let Some(earlier) = &self.earlier else { return Curve(vec![0.0; self.at(&self.design.anchor).len()]) };
+        envelope(
+            self.value()
+                .iter()
+                .zip(earlier[self.curve].iter())
+                .map(|(now, before)| policy::LEFT_OF_SURPRISE * (now - before).abs())
+                .collect(),
+        )
+    }
+
+    pub(super) fn value(&self) -> Curve {
+        let sum = self.combined(self.curve, |axis| self.design.end(axis));
+        sum.into_iter().zip(self.excess()).map(|(sum, excess)| sum + excess).collect()
     }
 
     pub(super) fn error(&self) -> Curve {
-        let parts: Vec<Curve> =
-            self.design.axes().map(|axis| self.axis_error(axis)).chain([self.interplay(), self.noise()]).collect();
+        let parts: Vec<Curve> = self
+            .design
+            .axes()
+            .map(|axis| self.axis_error(axis))
+            .chain([self.interplay(), self.noise(), self.surprise()])
+            .collect();
         let at = |time: usize| total(parts.iter().map(|part| part.get(time).copied().unwrap_or(f64::INFINITY)));
-        (0..self.solved[&self.design.anchor].risk.len()).map(at).collect()
+        (0..self.at(&self.design.anchor).len()).map(at).collect()
     }
 
     /// The axes with their sizes, the largest first.
@@ -194,8 +221,8 @@ fn largest(values: &[f64]) -> f64 {
 
 /// A difference passes through zero where the error does not, so each is raised to its neighbours', which fade with distance.
 fn envelope(mut sizes: Vec<f64>) -> Curve {
-    let fade = 0.5f64.powf((policy::FADES_IN_RUN / sizes.len() as f64).min(1.0));
+    let fade = 0.5f64.powf((policy::FADES_IN_RUN / sizes.len() as f64).min(policy::MOST_FADE));
     (1..sizes.len()).for_each(|i| sizes[i] = sizes[i].max(fade * sizes[i - 1]));
-    (1..sizes.len()).rev().for_each(|i| sizes[i - 1] = sizes[i - 1].max(fade.powi(3) * sizes[i]));
+    (1..sizes.len()).rev().for_each(|i| sizes[i - 1] = sizes[i - 1].max(fade * sizes[i]));
     Curve(sizes)
 }

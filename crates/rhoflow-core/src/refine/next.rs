@@ -19,9 +19,7 @@ impl<P: Refinable> Search<'_, P> {
     /// The next design within `budget`.
     pub(super) fn next(&self, budget: f64) -> Option<Design> {
         let is_affordable = |design: &Design| self.work_of(design) <= budget;
-        let axes = self.ranked(|axis| self.axis_error(axis).peak());
-        let parts =
-            Parts { of_axes: total(axes.iter().map(|(_, error)| *error)), axes, interplay: self.interplay().peak() };
+        let parts = self.parts();
         let with_shorter_steps = self.is_noisy().then(|| self.moved_to(self.design.anchor.clone(), parts.of_axes));
         if let Some(design) = with_shorter_steps.filter(is_affordable) {
             return Some(design);
@@ -40,6 +38,32 @@ impl<P: Refinable> Search<'_, P> {
             parts.interplay > (policy::LARGE_INTERPLAY * self.allowed).max(policy::MINOR * parts.of_axes);
         let interplay_is_due = axes_are_nearly_done || (interplay_is_large && !axes_are_cheap);
         if interplay_is_due && !axes_may_suffice { for_interplay.or(for_axes) } else { for_axes.or(for_interplay) }
+    }
+
+    /// The worst axes a level deeper about the same anchor, which does the other curves no harm.
+    pub(super) fn next_deeper(&self, budget: f64) -> Option<Design> {
+        self.deeper(&self.parts(), false, budget)
+    }
+
+    /// Every line afresh, from the highest anchor that `budget` pays for. Where the axes' errors do not add, or two levels agree
+    /// by chance, its result differs from the present one.
+    pub(super) fn afresh(&self, budget: f64) -> Option<Design> {
+        let Design { anchor, lines, .. } = &self.design;
+        let about = |below: i32| {
+            let level = |axis: Axis| (lines[&axis].end - below).max(anchor.of(axis));
+            let axes = || self.design.axes();
+            let higher = axes().fold(anchor.clone(), |levels, axis| levels.with(axis, level(axis)));
+            let design = Design::first(&higher, axes().collect());
+            let design =
+                axes().fold(design, |design, axis| design.reaching(axis, lines[&axis].top.max(level(axis) + 1)));
+            (higher != *anchor).then_some(design)
+        };
+        (0..).map_while(about).find(|design| self.work_of(design) <= budget)
+    }
+
+    fn parts(&self) -> Parts {
+        let axes = self.ranked(|axis| self.axis_error(axis).peak());
+        Parts { of_axes: total(axes.iter().map(|(_, error)| *error)), axes, interplay: self.interplay().peak() }
     }
 
     /// Whether the time steps' error could be much of the worst one. Like solutions take like steps, so most of it cancels,

@@ -1,5 +1,5 @@
-//! Every heuristic constant of refinement. Those with a reason are derived from it. The others are empirical: they keep
-//! `tests/solvers/honesty.rs` covered and the problems of `bench/cases` fast, so measure both after changing one.
+//! Every heuristic constant of refinement. Those with a reason are derived from it. The others are empirical: they keep the
+//! even seeds of `bench/run coverage` covered and the problems of `bench/cases` fast, so measure both after changing one.
 
 use crate::numerics::parallel::SECOND;
 
@@ -25,6 +25,10 @@ pub const LATER_ROUND: f64 = 0.1;
 pub const PATIENCE: f64 = 0.03;
 /// Work that is spent without a second thought, since nobody would wait for it.
 pub const CHEAP: f64 = 0.04 * SECOND;
+/// Once the risk is done, the other curves may ask for this share of its work.
+pub const SPARE_SHARE: f64 = 0.1;
+/// Two curves could undo each other's choices for ever, at no cost. The budget ends every other search sooner.
+pub const MOST_ROUNDS: usize = 400;
 /// The solution that is described may cost this share of the search or this many anchors, within these bounds.
 pub const DESCRIBED_SHARE: f64 = 0.15;
 pub const DESCRIBED_ANCHORS: f64 = 1.3;
@@ -38,6 +42,8 @@ pub const KEPT_SLACK: f64 = 2.0;
 pub const FAST_FALL: f64 = 1.5;
 pub const SLOW_FALL: f64 = 1.2;
 pub const LEFT_OF_LAST: (f64, f64) = (0.3, 2.5);
+/// On a rough problem a fast fall is as often chance, so the whole change is left.
+pub const LEFT_IF_ROUGH: f64 = 1.0;
 /// Where the changes have not been seen to fall. A level in time allows each step an eighth of the error, so less is left.
 pub const LEFT_UNSEEN: f64 = 1.4;
 pub const LEFT_UNSEEN_IN_TIME: f64 = 0.7;
@@ -45,12 +51,20 @@ pub const LEFT_UNSEEN_IN_TIME: f64 = 0.7;
 pub const REMEMBERED_FALL: f64 = 2.0;
 /// A sudden fall after a slow one may be chance, so this share of the change before, times the slow ratio², stays.
 pub const FLOOR_AFTER_SLOW_FALL: f64 = 0.03;
-/// A sampling error falls by 1/√2 at each level.
+/// A sampling error falls by 1/√2 at each level. The larger of two changes, times the second number, is left.
 pub const RANDOM_FALL: f64 = 0.7;
+pub const LEFT_OF_RANDOM: f64 = 1.2;
 /// The share of the time steps' error that differs between like solutions.
 pub const TIME_NOISE: f64 = 0.2;
-/// An error counts half, an eighth of the run later, and that cubed earlier.
-pub const FADES_IN_RUN: f64 = 8.0;
+/// An error counts half a third of the run away, and at least 1/√2 at the next time.
+pub const FADES_IN_RUN: f64 = 3.0;
+pub const MOST_FADE: f64 = 0.5;
+/// The sum of the parts is raised by this factor in the risk, and by the second in curves that the search did not follow.
+pub const MARGIN: f64 = 1.5;
+pub const OTHERS_MARGIN: f64 = 3.0;
+/// The work that beginning afresh may take, on a smooth problem and on a rough one, and the share of its change that is left.
+pub const SECOND_OPINION: [f64; 2] = [0.002 * SECOND, 0.1 * SECOND];
+pub const LEFT_OF_SURPRISE: f64 = 0.5;
 
 // What one anchor says of another.
 

@@ -3,7 +3,7 @@
 use super::design::Design;
 use super::levels::{Axis, Levels};
 use super::policy;
-use super::search::{Refinable, Search};
+use super::search::{Goal, Refinable, Search};
 use crate::numerics::curve::Curve;
 use crate::numerics::parallel::SECOND;
 use crate::{Status, Stop};
@@ -16,6 +16,9 @@ pub struct Refined {
     pub status: Status,
     pub risk: Curve,
     pub error: Curve,
+    /// The curve of each goal.
+    #[serde(skip)]
+    pub others: Vec<Estimate>,
     pub anchor: Levels,
     /// The highest level that each axis reached.
     pub finest: Levels,
@@ -30,9 +33,15 @@ pub struct Refined {
     pub rate: f64,
 }
 
+#[derive(Clone, Debug)]
+pub struct Estimate {
+    pub value: Curve,
+    pub error: Curve,
+}
+
 /// Refines until each risk is within `allowed` of the truth, or the `budget` of work would be passed.
 pub fn refine<P: Refinable>(problem: &P, allowed: f64, budget: f64) -> (Refined, Option<(Levels, P::Kept)>) {
-    let mut search = Search::new(problem, allowed);
+    let mut search = Search::new(problem, allowed / policy::MARGIN);
     problem.progress(0.0);
     // However small the budget, there is one curve, with its error.
     let (fallback, most) = (problem.rough_start(), (policy::FIRST_ROUND * budget).max(SECOND));
@@ -42,20 +51,47 @@ pub fn refine<P: Refinable>(problem: &P, allowed: f64, budget: f64) -> (Refined,
         search.design = Design::first(&anchor, problem.axes());
         stop = search.adopt(search.design.clone(), most);
     }
-    let first = search.error().peak();
-    while stop.is_none() && search.error().peak() > allowed {
-        let done = (first / search.error().peak()).ln() / (first / allowed).ln();
+    let (first, goals) = (search.error().peak(), problem.goals());
+    for _ in 0..policy::MOST_ROUNDS {
+        let (left, earlier) = (budget - search.work, search.earlier.clone());
+        let next =
+            stop.is_none().then(|| search.next_needed(&goals, left).or_else(|| search.second_opinion(&goals, left)));
+        let Some(next) = next.flatten() else { break };
+        let done = (first / search.error().peak()).ln() / (first / search.allowed).ln();
         problem.progress(done.max(search.work / budget).clamp(0.0, 0.99));
-        let Some(next) = search.next(budget - search.work) else { break };
-        stop = search.adopt(next, (budget - search.work).max(policy::LATER_ROUND * budget));
+        stop = search.adopt(next, left.max(policy::LATER_ROUND * budget));
+        // A fresh beginning that fails settles no surprise.
+        if stop.is_some() {
+            search.earlier = earlier;
+        }
+    }
+    if stop.is_none() && search.is_done(&goals) {
+        stop = search.serve(&goals, budget);
     }
     problem.progress(1.0);
-    let refined = search.finish(stop);
+    let refined = search.finish(&goals, stop);
     let kept = search.kept_beside(&refined.levels);
     (refined, kept)
 }
 
 impl<P: Refinable> Search<'_, P> {
+    /// Spends what can be spared on the other curves. A round that costs the risk its tolerance is taken back.
+    fn serve(&mut self, goals: &[Goal], budget: f64) -> Option<Stop> {
+        let needed = self.work;
+        for (index, goal) in goals.iter().enumerate() {
+            let most = (needed + goal.spare.unwrap_or(0.0).max(policy::SPARE_SHARE * needed)).min(budget);
+            let next = |search: &Self| if search.misses() { search.next_deeper(most - search.work) } else { None };
+            while let Some(design) = self.for_goal(goals, index, next) {
+                let (before, stop) = (self.design.clone(), self.adopt(design, budget - self.work));
+                if stop.is_some() || !self.is_done(goals) {
+                    self.design = before;
+                    return stop.filter(|&stop| stop == Stop::Interrupted);
+                }
+            }
+        }
+        None
+    }
+
     /// Solves what a design lacks, and takes it up unless a solver stopped.
     fn adopt(&mut self, design: Design, budget: f64) -> Option<Stop> {
         let (needed, problem) = (design.solutions(), self.problem);
@@ -102,18 +138,28 @@ impl<P: Refinable> Search<'_, P> {
         self.solved.remove(&best)?.kept.map(|kept| (best, kept))
     }
 
-    fn finish(&self, stop: Option<Stop>) -> Refined {
+    fn finish(&mut self, goals: &[Goal], stop: Option<Stop>) -> Refined {
+        let others: Vec<Estimate> = (0..goals.len())
+            .map(|index| {
+                self.for_goal(goals, index, |search| Estimate {
+                    value: search.value(),
+                    error: search.error().iter().map(|error| policy::OTHERS_MARGIN * error).collect(),
+                })
+            })
+            .collect();
+        let is_done = self.is_done(goals);
         let (design, error, levels) = (&self.design, self.error(), self.best_single());
         let status = match (stop, self.solved[&design.anchor].stop) {
             (Some(Stop::Interrupted), _) => Status::Interrupted,
             (_, Some(own)) => own.into(),
-            _ if error.peak() <= self.allowed => Status::Ok,
+            _ if is_done => Status::Ok,
             _ => Status::Unconverged,
         };
         Refined {
             status,
-            risk: self.risk(),
-            error,
+            risk: self.value().iter().map(|risk| risk.max(0.0)).collect(),
+            others,
+            error: error.iter().map(|error| policy::MARGIN * error).collect(),
             anchor: design.anchor.clone(),
             finest: design
                 .lines
@@ -126,4 +172,9 @@ impl<P: Refinable> Search<'_, P> {
             rate: self.rate(),
         }
     }
+}
+
+/// The solutions of the first round.
+pub fn first_levels(axes: Vec<Axis>) -> Vec<Levels> {
+    Design::first(&Levels::default(), axes).solutions().into_iter().collect()
 }

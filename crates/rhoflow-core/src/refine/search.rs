@@ -3,12 +3,25 @@
 use super::design::Design;
 use super::levels::{Axis, Levels};
 use crate::Stop;
+use crate::numerics::curve::Curve;
 use crate::numerics::memo::Memo;
 use std::collections::BTreeMap;
 
-/// A risk curve, which is short if the solver stopped.
+/// What a curve other than the risk asks of refinement.
+#[derive(Clone, Copy)]
+pub struct Goal {
+    /// The error allowed: this share of the curve's peak, or of `size` if that is larger.
+    pub tolerance: f64,
+    pub size: f64,
+    /// The work that it may ask for once the risk is done, beyond a share of the risk's. `None` if it is held like the risk.
+    pub spare: Option<f64>,
+}
+
 pub struct Solution<K> {
-    pub risk: Vec<f64>,
+    /// The risk, and then a curve for each goal. They are short if the solver stopped.
+    pub curves: Vec<Vec<f64>>,
+    /// An error in the risk that its sampled inputs hide from other levels, or nothing.
+    pub overfit: Vec<f64>,
     pub stop: Option<Stop>,
     pub work: f64,
     pub kept: Option<K>,
@@ -19,6 +32,11 @@ pub trait Refinable: Sync {
     type Kept: Send;
 
     fn axes(&self) -> Vec<Axis>;
+
+    fn goals(&self) -> Vec<Goal>;
+
+    /// Whether the errors of its rules fall slowly and erratically.
+    fn is_rough(&self) -> bool;
 
     /// Where to begin again, if the solutions at level 0 take too long.
     fn rough_start(&self) -> Option<Levels>;
@@ -32,13 +50,20 @@ pub trait Refinable: Sync {
     fn progress(&self, done: f64);
 }
 
+/// The place of the risk among the curves.
+pub const RISK: usize = 0;
+
 pub struct Search<'a, P: Refinable> {
     pub problem: &'a P,
+    /// The curve that is being estimated or refined, and the error allowed in it.
+    pub curve: usize,
     pub allowed: f64,
     pub solved: BTreeMap<Levels, Solution<P::Kept>>,
     pub design: Design,
-    /// By what factor the change up to a level fell from the one before, at the last anchor that saw both.
-    pub falls: BTreeMap<(Axis, i32), f64>,
+    /// By what factor a curve's change up to a level fell from the one before, at the last anchor that saw both.
+    pub falls: BTreeMap<(usize, Axis, i32), f64>,
+    /// The curves before the search began afresh.
+    pub earlier: Option<Vec<Curve>>,
     pub work: f64,
     costs: Memo<Levels, Option<f64>>,
 }
@@ -48,10 +73,12 @@ impl<'a, P: Refinable> Search<'a, P> {
         let design = Design::first(&Levels::default(), problem.axes());
         Self {
             problem,
+            curve: RISK,
             allowed,
             solved: BTreeMap::new(),
             design,
             falls: BTreeMap::new(),
+            earlier: None,
             work: 0.0,
             costs: Memo::default(),
         }

@@ -9,6 +9,7 @@ struct Known {
     interplay: f64,
     /// The first level of the degree that cannot be solved, and how that ends.
     breaks: Option<(i32, Stop)>,
+    spare: f64,
 }
 
 const THREE_AXES: [(Axis, f64, f64); 3] =
@@ -19,6 +20,15 @@ impl Refinable for Known {
 
     fn axes(&self) -> Vec<Axis> {
         self.axes.iter().map(|&(axis, ..)| axis).collect()
+    }
+
+    /// A curve with a hundred times the error of the last axis.
+    fn goals(&self) -> Vec<Goal> {
+        vec![Goal { tolerance: 1e-3, size: 1.0, spare: Some(self.spare) }]
+    }
+
+    fn is_rough(&self) -> bool {
+        false
     }
 
     fn rough_start(&self) -> Option<Levels> {
@@ -37,7 +47,13 @@ impl Refinable for Known {
         let stop = self.breaks.filter(|&(level, _)| levels.of(Axis::Degree) >= level).map(|(_, stop)| stop);
         let risk =
             (0..if stop.is_some() { 1 } else { 4 }).map(|t| 1.0 + f64::from(t) / 3.0 * (sum + self.interplay * pairs));
-        Solution { risk: risk.collect(), stop, work: 1e8 * self.cost(levels).unwrap(), kept: Some(()) }
+        Solution {
+            curves: vec![risk.collect(), vec![100.0 * errors[errors.len() - 1]]],
+            overfit: Vec::new(),
+            stop,
+            work: 1e8 * self.cost(levels).unwrap(),
+            kept: Some(()),
+        }
     }
 
     fn progress(&self, _: f64) {}
@@ -52,7 +68,8 @@ fn the_estimate_holds_and_the_tolerance_is_met() {
     for (interplay, allowed) in
         [0.0, 1.0, -8.0].into_iter().flat_map(|interplay| [1e-2, 1e-4, 1e-7].map(|allowed| (interplay, allowed)))
     {
-        let (refined, _) = refine(&Known { axes: THREE_AXES.into(), interplay, breaks: None }, allowed, 1e20);
+        let (refined, _) =
+            refine(&Known { axes: THREE_AXES.into(), interplay, breaks: None, spare: 0.0 }, allowed, 1e20);
         assert!(refined.status == Status::Ok && refined.error.peak() <= allowed);
         assert!(true_error(&refined) <= refined.error.peak(), "{interplay} {allowed}: {refined:?}");
     }
@@ -60,7 +77,7 @@ fn the_estimate_holds_and_the_tolerance_is_met() {
 
 #[test]
 fn axes_that_add_cost_far_less_than_one_solution_that_is_fine_on_all() {
-    let problem = Known { axes: THREE_AXES.into(), interplay: 0.0, breaks: None };
+    let problem = Known { axes: THREE_AXES.into(), interplay: 0.0, breaks: None, spare: 0.0 };
     let (refined, _) = refine(&problem, 1e-7, 1e20);
     assert!(refined.work < 0.5 * problem.solve(&refined.finest, 0.0).work, "{refined:?}");
     assert!(refined.finest.of(Axis::Start(2)) > refined.finest.of(Axis::Degree));
@@ -68,7 +85,7 @@ fn axes_that_add_cost_far_less_than_one_solution_that_is_fine_on_all() {
 
 #[test]
 fn a_small_budget_is_kept_and_the_slowest_axis_is_named() {
-    let (refined, _) = refine(&Known { axes: THREE_AXES.into(), interplay: 0.0, breaks: None }, 1e-9, 2e10);
+    let (refined, _) = refine(&Known { axes: THREE_AXES.into(), interplay: 0.0, breaks: None, spare: 0.0 }, 1e-9, 2e10);
     assert_eq!((refined.status, refined.worst.unwrap().0), (Status::Unconverged, Axis::Start(2)));
     assert!(refined.work <= 2e10 && true_error(&refined) <= refined.error.peak(), "{refined:?}");
 }
@@ -77,7 +94,18 @@ fn a_small_budget_is_kept_and_the_slowest_axis_is_named() {
 fn a_finer_solution_that_stops_loses_no_curve() {
     for (stop, status) in [(Stop::Diverged, Status::Unconverged), (Stop::Interrupted, Status::Interrupted)] {
         let (refined, _) =
-            refine(&Known { axes: THREE_AXES.into(), interplay: 0.0, breaks: Some((4, stop)) }, 1e-9, 1e20);
+            refine(&Known { axes: THREE_AXES.into(), interplay: 0.0, breaks: Some((4, stop)), spare: 0.0 }, 1e-9, 1e20);
         assert_eq!((refined.status, refined.risk.len()), (status, 4));
     }
+}
+
+#[test]
+fn another_curve_has_its_own_estimate_and_is_refined_with_what_can_be_spared() {
+    let [frugal, generous] = [0.0, 1e15].map(|spare| {
+        let (refined, _) = refine(&Known { axes: THREE_AXES.into(), interplay: 0.0, breaks: None, spare }, 1e-2, 1e20);
+        let Estimate { value, error, .. } = &refined.others[0];
+        assert!(refined.status == Status::Ok && value[0].abs() <= error[0], "{refined:?}");
+        error[0]
+    });
+    assert!(frugal > 0.1 && generous <= 5e-3, "{frugal} {generous}");
 }

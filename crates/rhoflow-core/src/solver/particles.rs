@@ -23,6 +23,9 @@ const GAIN_PER_LEVEL: f64 = 8.0;
 const STEPS_PER_LEVEL: f64 = 1.5;
 /// A force cannot be told from zero below this many times the scheme's own error, within these bounds.
 const FORCE_NOISE: (f64, [f64; 2]) = (30.0, [1e-13, 1e-4]);
+/// A change δ in the neurons moves f by about α·δ, so this many times |y|/α is large. In lazy training that is far below
+/// their size.
+const LARGE_CHANGE: f64 = 10.0;
 /// Mirrors are sought among the first so many relevant directions, since each doubles their number.
 const MOST_MIRRORED: usize = 6;
 
@@ -49,6 +52,7 @@ struct Motion<'a> {
     /// The columns that it holds: the tracers too, if they start where the symmetry is.
     confined: usize,
     has_jumps: bool,
+    large_change: f64,
 }
 
 impl Motion<'_> {
@@ -74,6 +78,10 @@ impl System for Motion<'_> {
 
     fn weights(&self) -> &[f64] {
         &self.weights
+    }
+
+    fn large_change(&self) -> f64 {
+        self.large_change
     }
 
     fn has_jumps(&self) -> bool {
@@ -131,7 +139,8 @@ impl Method for Particles {
             Confinement::find(&*potential, &start, optimizer, (multiple * plan.scheme.error()).clamp(least, most));
         let mirror = halve(plan, &mut *potential, &mut start);
         let Cloud { mut theta, mass } = start;
-        let mut weights = mass.clone();
+        // The lightest particles of a wide start will lead, so their steps count as much as any.
+        let mut weights = if plan.start.is_wide() { vec![1.0 / mass.len() as f64; mass.len()] } else { mass.clone() };
         if let Some(tracers) = tracers {
             weights.resize(mass.len() + tracers.ncols(), 1.0 / tracers.ncols() as f64);
             theta = ndarray::concatenate![ndarray::Axis(1), theta, tracers].as_standard_layout().into_owned();
@@ -139,8 +148,16 @@ impl Method for Particles {
         let each = potential.work(mass.len(), theta.ncols()) + 120.0 * theta.len() as f64 + 1e5;
         let confined =
             if confinement.as_ref().is_some_and(|held| held.contains(&theta)) { theta.ncols() } else { mass.len() };
-        let motion =
-            Motion { potential, optimizer, mass, weights, confinement, confined, has_jumps: plan.scheme.has_jumps() };
+        let motion = Motion {
+            potential,
+            optimizer,
+            mass,
+            weights,
+            confinement,
+            confined,
+            has_jumps: plan.scheme.has_jumps(),
+            large_change: LARGE_CHANGE * plan.summary.scale.sqrt() / plan.problem.alpha,
+        };
         Box::new(Steps {
             integrator: Integrator::new(motion, theta, end, self.step_tolerance(plan, levels)),
             each,

@@ -13,6 +13,8 @@ use std::sync::Arc;
 
 /// The default tolerance where expectations must be sampled.
 pub const SAMPLED_TOLERANCE: f64 = 1e-2;
+/// The forces in a short solution by particles: five steps of six stages.
+const FEWEST_FORCES: f64 = 30.0;
 /// The standard deviations that a prediction's rule in a cosine covers: the tail beyond holds 2e-9.
 const PREDICTION_REACH: f64 = 6.0;
 
@@ -22,6 +24,11 @@ pub trait Method: Send + Sync {
 
     /// A number in proportion to the work at these levels, or `None` if they are beyond reach.
     fn cost(&self, plan: &Plan, levels: &Levels) -> Option<f64>;
+
+    /// The least work that a whole solution takes.
+    fn least_work(&self, plan: &Plan, levels: &Levels) -> Option<f64> {
+        Some(FEWEST_FORCES * self.cost(plan, levels)?)
+    }
 
     /// Its steps as far as `end` on the schedule's clock.
     fn stepper<'a>(
@@ -62,6 +69,8 @@ pub struct Plan<'a> {
     pub summary: Summary,
     pub scheme: Arc<dyn Scheme>,
     pub method: Arc<dyn Method>,
+    /// Another method that may serve, if that one proves too slow.
+    pub fallback: Option<Arc<dyn Method>>,
     pub start: Start,
     pub coordinates: Coordinates,
     /// The population that the neurons meet, in their own dimension.
@@ -128,8 +137,11 @@ impl<'a> Plan<'a> {
             .unwrap_or_else(|| field.predictions(self.coordinates.expand(cloud.clone()).view()))
     }
 
-    /// The same with sampled particles, if they may do better than its product rule.
+    /// The same with its other method, or with sampled particles if they may do better than its product rule.
     pub fn alternative(&self) -> Option<Self> {
+        if let Some(method) = self.fallback.clone() {
+            return Some(Self { method, fallback: None, ..self.clone() });
+        }
         Some(Self { start: self.start.alternative()?, ..self.clone() })
     }
 

@@ -9,6 +9,7 @@ use crate::numerics::rule::Rule;
 use crate::potential::TOLERANCE;
 use crate::refine::{Accuracy, Axis, Levels};
 use ndarray::Array2;
+use std::ops::Range;
 
 /// The most numbers in a cloud, and the most points of a product before its light ones are dropped.
 const MOST_NUMBERS: f64 = 8e6;
@@ -26,6 +27,8 @@ const KEPT_WHOLE: usize = 64;
 /// At level 0: the binary logarithm of the sampled particles, and half the fewest copies of given neurons.
 const FIRST_SAMPLED: i32 = 8;
 const FEWEST_COPIES: usize = 128;
+/// A rule that reaches far has an even spacing, since any part of it may lead. This is its density at level 0.
+const NODES_PER_DEVIATION: f64 = 2.0;
 /// A length in this many dimensions varies by a quarter at most, so two nodes are a fair start.
 const MANY_DIMENSIONS: f64 = 8.0;
 
@@ -49,6 +52,8 @@ pub struct StartLaw {
     /// Whether samples come from a wider law, with weights. Their error then falls far faster, since the integrand dies
     /// away at the edges of the cube, but only with few variables do the weights stay even enough.
     widened: bool,
+    /// The rows whose tails lead the flow, and the standard deviations that their rules must cover.
+    tail: Option<(Range<usize>, f64)>,
 }
 
 impl StartLaw {
@@ -92,7 +97,13 @@ impl StartLaw {
 
     fn new(laws: &InitLaws, w: impl IntoIterator<Item = (Law, f64)>, sphere: Option<f64>) -> Self {
         let outer = [laws.a.standard(), laws.b.as_ref().map_or((Law::point(0.0), 1.0), |b| b.standard())];
-        Self { variables: outer.into_iter().chain(w).collect(), sphere, paired: laws.paired, widened: false }
+        Self {
+            variables: outer.into_iter().chain(w).collect(),
+            sphere,
+            paired: laws.paired,
+            widened: false,
+            tail: None,
+        }
     }
 
     /// A variable's law, and the factor that scales it.
@@ -135,6 +146,10 @@ impl StartLaw {
         // A handful of particles costs no less than a tile of them, and their flow can be far rougher than the law's.
         let grain = self.is_curve().then(|| (LANES / self.atoms()).max(4).next_multiple_of(2));
         self.variables.iter().enumerate().map(move |(row, (law, _))| {
+            if let Some((_, reach)) = self.tail.as_ref().filter(|(rows, _)| rows.contains(&row)) {
+                let count = levels.count(Axis::Start(row), (NODES_PER_DEVIATION * reach) as usize * 2, 2);
+                return law.split_rule(count, *reach, &[]);
+            }
             // Half of the nodes of an unbounded law go to its tails.
             let tiles = if matches!(law, Law::Normal | Law::Chi(_)) { 2 } else { 1 };
             let (axis, (first, grain)) =
@@ -174,7 +189,7 @@ fn first_nodes(law: &Law) -> (usize, usize) {
 }
 
 /// The mass of each point of the product, with the last rule fastest, and the least that is kept.
-fn product_masses(rules: &[Rule], accuracy: Accuracy) -> (Vec<f64>, f64) {
+fn product_masses(rules: &[Rule], accuracy: Accuracy, keeps_all: bool) -> (Vec<f64>, f64) {
     let masses = rules.iter().fold(vec![1.0], |masses, rule| {
         masses.iter().flat_map(|mass| rule.weights.iter().map(move |w| mass * w)).collect()
     });
@@ -186,7 +201,8 @@ fn product_masses(rules: &[Rule], accuracy: Accuracy) -> (Vec<f64>, f64) {
         dropped += bin;
         dropped > accuracy.negligible_mass()
     });
-    let least = if masses.len() <= KEPT_WHOLE { 0.0 } else { f64::from_bits((kept.unwrap_or(0) as u64) << 52) };
+    let least =
+        if keeps_all || masses.len() <= KEPT_WHOLE { 0.0 } else { f64::from_bits((kept.unwrap_or(0) as u64) << 52) };
     (masses, least)
 }
 
@@ -224,11 +240,49 @@ impl Start {
 
     pub fn alternative(&self) -> Option<Self> {
         match self {
-            Self::Product(law) if law.wide_variables() >= FEWEST_SAMPLED => {
+            Self::Product(law) if law.wide_variables() >= FEWEST_SAMPLED && law.tail.is_none() => {
                 Some(Self::Sampled(StartLaw { widened: true, ..law.clone() }))
             }
             _ => None,
         }
+    }
+
+    /// The same product with rules that `reach` so far in these rows.
+    pub fn with_tail(&self, rows: Range<usize>, reach: f64) -> Self {
+        if let Self::Product(law) = self {
+            Self::Product(StartLaw { tail: Some((rows, reach)), ..law.clone() })
+        } else {
+            self.clone()
+        }
+    }
+
+    pub fn is_wide(&self) -> bool {
+        self.law().is_some_and(|law| law.tail.is_some())
+    }
+
+    /// Particles with one of these rows far out, each with its number of deviations. The other variables take ordinary values.
+    pub fn outliers(&self, rows: Range<usize>, deviations: &[f64]) -> Option<(Array2<f64>, Vec<f64>)> {
+        let Self::Product(law) = self else { return None };
+        let ordinary = |(row, (own, _)): (usize, &(Law, f64))| own.gauss(if row < SCALAR.w { 2 } else { 1 }).nodes;
+        let (mut points, mut far) = (Vec::new(), Vec::new());
+        for (row, &deviation) in rows.flat_map(|row| deviations.iter().map(move |deviation| (row, deviation))) {
+            let (own, mut values) =
+                (&law.variables[row].0, Vec::from_iter(law.variables.iter().enumerate().map(ordinary)));
+            if own.is_cut(deviation) {
+                values[row] = <[f64; 2]>::from(own.range(deviation)).into();
+                let extend = |points: Vec<Vec<f64>>, values: &Vec<f64>| {
+                    points
+                        .iter()
+                        .flat_map(|point| values.iter().take(2).map(|&x| [&point[..], &[x]].concat()))
+                        .collect()
+                };
+                points.extend(values.iter().fold(vec![Vec::new()], extend));
+                far.resize(points.len(), deviation);
+            }
+        }
+        let theta = Array2::from_shape_fn((law.variables.len(), points.len()), |(row, point)| points[point][row]);
+        (!far.is_empty())
+            .then(|| (StartLaw { paired: false, ..law.clone() }.cloud(theta, vec![1.0; far.len()]).theta, far))
     }
 
     /// A few thousand equally likely draws, if the particles are those of a product rule that has continuous variables.
@@ -262,7 +316,7 @@ impl Start {
                 if rules.iter().map(|rule| rule.count() as f64).product::<f64>() > MOST_NUMBERS {
                     return None;
                 }
-                let (masses, least) = product_masses(&rules, accuracy);
+                let (masses, least) = product_masses(&rules, accuracy, law.tail.is_some());
                 (law, masses.iter().filter(|&&mass| mass >= least).count())
             }
         };
@@ -296,7 +350,7 @@ impl Start {
             }
             Self::Product(law) => {
                 let rules: Vec<Rule> = law.rules(levels, accuracy).collect();
-                let (masses, least) = product_masses(&rules, accuracy);
+                let (masses, least) = product_masses(&rules, accuracy, law.tail.is_some());
                 let (kept, mass): (Vec<usize>, Vec<f64>) =
                     masses.into_iter().enumerate().filter(|&(_, mass)| mass >= least).unzip();
                 let strides: Vec<usize> =

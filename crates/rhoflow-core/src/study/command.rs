@@ -1,6 +1,6 @@
 //! The list of commands, as jobs store them.
 
-use super::compare::CompareOptions;
+use super::compare::{CompareOptions, Trainee};
 use super::interface::Study;
 use super::width::Goal;
 use crate::outcome::{Outcome, Solver};
@@ -19,7 +19,8 @@ pub enum Command {
 impl Command {
     /// The one that gave this outcome.
     pub fn of(outcome: &Outcome) -> Option<Self> {
-        if let [_, (with, _)] = outcome.runs[..] {
+        if let [_, (solver, _)] = outcome.runs[..] {
+            let with = if solver == Solver::Flow { Trainee::Flow } else { Trainee::Sgd };
             return Some(Self::Compare(CompareOptions { with, terms: outcome.fields.get(&["terms"]).is_some() }));
         }
         outcome.read(&outcome.command)

@@ -3,7 +3,7 @@
 use super::footprint::Footprint;
 use super::plan;
 use crate::coupling::Checkpointer;
-use crate::driver::{Solved, settle_step};
+use crate::driver::{Solved, Tail, settle_step};
 use crate::model::Problem;
 use crate::outcome::{Arrays, Outcome, Run, Solver};
 use crate::refine::Refined;
@@ -40,6 +40,11 @@ pub trait Study {
         Vec::new()
     }
 
+    /// Whether a stored outcome has all the fields that it adds to its runs.
+    fn is_whole(&self, _outcome: &Outcome) -> bool {
+        true
+    }
+
     /// Whether its result holds runs, which a sweep can tabulate.
     fn can_be_swept(&self) -> bool {
         true
@@ -61,6 +66,8 @@ pub struct LimitSolution {
     times: Vec<f64>,
     refined: Refined,
     is_alternative: bool,
+    #[serde(default)]
+    tail: Option<Tail>,
     run: Run,
     arrays: Arrays,
 }
@@ -69,14 +76,21 @@ impl LimitSolution {
     /// The problem's times must be the study's [`times`](Study::times).
     pub fn new(problem: &Problem, monitor: &dyn Monitor) -> Result<Self, Refusal> {
         let started = Instant::now();
-        Ok(Self::of(plan::limit(problem)?.unspanned(), started, monitor))
+        Self::of(plan::limit(problem)?.unspanned(), started, monitor)
     }
 
-    pub(super) fn of(plan: Plan, started: Instant, monitor: &dyn Monitor) -> Self {
-        let solved = Solved::new(plan, monitor);
+    pub(super) fn of(plan: Plan, started: Instant, monitor: &dyn Monitor) -> Result<Self, Refusal> {
+        let solved = Solved::new(plan, monitor)?;
         let mut run = solved.run(started, monitor);
         let (times, arrays) = (solved.plan.problem.times.clone(), std::mem::take(&mut run.arrays));
-        Self { times, refined: solved.refined, is_alternative: solved.is_alternative, run, arrays }
+        Ok(Self {
+            times,
+            refined: solved.refined,
+            is_alternative: solved.is_alternative,
+            tail: solved.tail,
+            run,
+            arrays,
+        })
     }
 
     pub(super) fn has_times(&self, times: &[f64]) -> bool {
@@ -84,7 +98,7 @@ impl LimitSolution {
     }
 
     pub(super) fn solved<'a>(&self, plan: Plan<'a>) -> Solved<'a> {
-        Solved::restored(plan, self.refined.clone(), self.is_alternative)
+        Solved::restored(plan, self.refined.clone(), self.is_alternative, self.tail)
     }
 
     pub fn run(&self) -> Run {

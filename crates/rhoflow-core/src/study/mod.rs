@@ -12,7 +12,7 @@ mod width;
 pub use crate::coupling::{Checkpoint, Checkpointer, Gap, Terms};
 pub use crate::driver::default_step;
 pub use command::Command;
-pub use compare::{CompareOptions, Comparison, compare};
+pub use compare::{CompareOptions, Comparison, Trainee, compare};
 pub use footprint::{BYTES_PER_TIME, Footprint};
 pub use interface::{LimitSolution, Study};
 pub use predict::predict;

@@ -129,6 +129,7 @@ fn of_particles(
         summary,
         scheme,
         method,
+        fallback: None,
         start,
         coordinates,
         population,
@@ -154,11 +155,12 @@ fn with_limit_method(plan: Plan) -> Result<Plan, Refusal> {
         return Ok(sampled);
     }
     match Domain::new(plan.problem, plan.start.law().zip(space)).and_then(|domain| Grid::surveyed(domain, &sampled)) {
-        Ok(grid) => Ok(Plan {
-            tolerance: solver.tolerance.unwrap_or(grid.default_tolerance(&plan)),
-            method: Arc::new(grid),
-            ..sampled
-        }),
+        Ok(grid) => {
+            let tolerance = solver.tolerance.unwrap_or(grid.default_tolerance(&plan));
+            let fallback =
+                (solver.method == MethodChoice::Auto && tolerance >= SAMPLED_TOLERANCE).then(|| sampled.method.clone());
+            Ok(Plan { tolerance, method: Arc::new(grid), fallback, ..sampled })
+        }
         Err(refusal) if solver.method == MethodChoice::Grid => Err(refusal),
         Err(_) => Ok(sampled),
     }

@@ -43,13 +43,13 @@ pub fn sgd(problem: &Problem, monitor: &dyn Checkpointer) -> Result<Run, Refusal
 /// The law of the neurons at infinite width.
 pub fn limit(problem: &Problem, monitor: &dyn Monitor) -> Result<Run, Refusal> {
     let started = Instant::now();
-    Ok(Solved::new(plan::limit(problem)?, monitor).run(started, monitor))
+    Ok(Solved::new(plan::limit(problem)?, monitor)?.run(started, monitor))
 }
 
 /// The gradient flow of the network that `sgd` starts from.
 pub fn flow(problem: &Problem, monitor: &dyn Monitor) -> Result<Run, Refusal> {
     let started = Instant::now();
-    Ok(Solved::new(plan::flow(problem)?, monitor).run(started, monitor))
+    Ok(Solved::new(plan::flow(problem)?, monitor)?.run(started, monitor))
 }
 
 /// A time by which the risk and the neurons have barely begun to change: where a logarithmic axis should start.

@@ -6,9 +6,8 @@ use ndarray::s;
 use rhoflow_core::Unwatched;
 use rhoflow_core::model::*;
 use rhoflow_core::numerics::linalg::orthonormal_rows;
-use rhoflow_core::outcome::Solver;
 use rhoflow_core::outcome::Status;
-use rhoflow_core::study::{self, CompareOptions};
+use rhoflow_core::study::{self, CompareOptions, Trainee};
 
 const DIM: Dim = Dim::Finite(8);
 
@@ -41,7 +40,7 @@ fn assert_commands_agree(label: &str, problem: Problem) {
         .tolerance(2e-2)
         .laws(|laws| laws.paired = true)
         .with(|problem| problem.solver.effort = 0.003);
-    let [sgd, flow] = [Solver::Sgd, Solver::Flow]
+    let [sgd, flow] = [Trainee::Sgd, Trainee::Flow]
         .map(|with| study::compare(&problem, CompareOptions { with, terms: false }, None, &Unwatched).unwrap());
     let descent =
         study::sgd(&problem.clone().step(0.02).with(|problem| problem.sgd.batch = Batch::Full), &Unwatched).unwrap();

@@ -6,12 +6,11 @@ use ndarray::{Array2, Axis, s};
 use rhoflow_core::Unwatched;
 use rhoflow_core::model::*;
 use rhoflow_core::numerics::random::Purpose;
-use rhoflow_core::outcome::Solver;
 use rhoflow_core::outcome::Status;
 use rhoflow_core::study::Comparison;
-use rhoflow_core::study::{self, CompareOptions};
+use rhoflow_core::study::{self, CompareOptions, Trainee};
 
-fn split(problem: &Problem, with: Solver) -> Comparison {
+fn split(problem: &Problem, with: Trainee) -> Comparison {
     let comparison = study::compare(problem, CompareOptions { with, terms: true }, None, &Unwatched).unwrap();
     assert_eq!(comparison.status, Status::Ok, "{:?}", comparison.notes);
     comparison
@@ -106,7 +105,7 @@ fn each_term_is_that_of_a_plain_loop() {
             .with(|problem| (problem.optimizer.weight_decay, problem.optimizer.rates.w) = (0.5, 0.7));
         for problem in [base.clone(), dressed, base.with(|problem| problem.optimizer.sphere = true)] {
             let (comparison, (plain, bound)) =
-                (split(&problem, Solver::Sgd), plain_terms(&problem, law_on_sphere(5), steps));
+                (split(&problem, Trainee::Sgd), plain_terms(&problem, law_on_sphere(5), steps));
             assert_eq!(comparison.stride == Some(1), steps == 60);
             let terms = comparison.terms.as_ref().unwrap();
             let ours = terms.curves().filter(|(name, _)| *name != "stochastic").zip(plain).chain([
@@ -132,7 +131,7 @@ fn the_terms_have_their_known_sizes() {
         .width(200)
         .step(1e-4)
         .with(|problem| problem.solver.effort = 0.02);
-    let runs: Vec<Comparison> = (0..32).map(|seed| split(&problem.clone().seed(seed), Solver::Sgd)).collect();
+    let runs: Vec<Comparison> = (0..32).map(|seed| split(&problem.clone().seed(seed), Trainee::Sgd)).collect();
     let size = |index: usize| {
         let curve = |run: &Comparison| {
             run.terms
@@ -156,7 +155,7 @@ fn the_terms_have_their_known_sizes() {
 
 #[test]
 fn the_flow_has_no_terms_from_the_step() {
-    let comparison = split(&problem(gaussian(10, "tanh(2*z1)"), "gelu", &evenly(2.0, 4)).width(50), Solver::Flow);
+    let comparison = split(&problem(gaussian(10, "tanh(2*z1)"), "gelu", &evenly(2.0, 4)).width(50), Trainee::Flow);
     let (terms, gap) = (comparison.terms.unwrap(), comparison.gap);
     assert_eq!((terms.time_step.peak(), terms.martingale.peak()), (0.0, 0.0));
     assert!(
@@ -168,8 +167,7 @@ fn the_flow_has_no_terms_from_the_step() {
 #[test]
 fn the_distance_between_predictors_matches_its_closed_form() {
     let (problem, dim) = (phase_retrieval(Dim::Finite(6), &[0.0, 0.3]).width(30).step(1e-3), 6);
-    let comparison =
-        study::compare(&problem, CompareOptions { with: Solver::Sgd, terms: false }, None, &Unwatched).unwrap();
+    let comparison = study::compare(&problem, CompareOptions::default(), None, &Unwatched).unwrap();
     let p = crate::limit::closed_form(dim as f64, 0.0, 0.0, &[0.3])[0].1;
     let q = comparison.limit.measures.curve(&["coefficients", "1"]).unwrap()[1] - p;
     let limit = Array2::from_diag(&ndarray::Array1::from_shape_fn(dim, |i| if i == 0 { p } else { q / 5.0 }));
@@ -183,7 +181,7 @@ fn sampled_fields_give_the_terms_of_exact_ones() {
     // One class with no mean is Gaussian data, but its fields are sampled.
     let populations = [gaussian(6, "1"), mixture(Dim::Finite(6), &[1.0], &[(1.0, 1.0, &[], &[1.0])])];
     let [exact, sampled] = populations.map(|population| {
-        split(&problem(population, "softplus", &[0.0, 1.0]).width(20).step(1e-3).effort(0.02), Solver::Sgd)
+        split(&problem(population, "softplus", &[0.0, 1.0]).width(20).step(1e-3).effort(0.02), Trainee::Sgd)
     });
     assert!(sampled.notes[0].to_string().contains("fresh samples") && exact.notes.is_empty());
     let [exact, sampled] = [exact, sampled].map(|comparison| comparison.terms.unwrap());

@@ -6,9 +6,8 @@ use ndarray::{ArrayD, Axis};
 use rhoflow_core::Unwatched;
 use rhoflow_core::model::*;
 use rhoflow_core::numerics::elementary::normal_tail;
-use rhoflow_core::outcome::Solver;
 use rhoflow_core::outcome::{Density, Run, Status};
-use rhoflow_core::study::{self, CompareOptions};
+use rhoflow_core::study::{self, CompareOptions, Trainee};
 
 fn limit(problem: &Problem) -> Run {
     let run = study::limit(problem, &Unwatched).unwrap();
@@ -123,7 +122,7 @@ fn without_temperature_the_grid_agrees_with_particles() {
 
 #[test]
 fn a_long_run_ends_at_the_gibbs_law() {
-    // Solver σ(u) = tanh u, y = z₁ and d = 1, the law of w is ∝ exp(−(2Ψ + λw²)/τ), where Ψ = −E[(z − f)·tanh(wz)].
+    // Trainee σ(u) = tanh u, y = z₁ and d = 1, the law of w is ∝ exp(−(2Ψ + λw²)/τ), where Ψ = −E[(z − f)·tanh(wz)].
     let problem = problem(gaussian(1, "z1"), "tanh", &evenly(20.0, 10))
         .frozen_a(1.0)
         .temperature("0.1")
@@ -200,7 +199,7 @@ fn noisy_sgd_the_noisy_flow_the_grid_and_noisy_particles_agree() {
 #[test]
 fn twins_share_their_neurons_noise() {
     let problem = langevin(&evenly(0.3, 3)).width(200).step(1e-4).effort(0.05);
-    for (with, sphere) in [(Solver::Sgd, false), (Solver::Flow, false), (Solver::Sgd, true)] {
+    for (with, sphere) in [(Trainee::Sgd, false), (Trainee::Flow, false), (Trainee::Sgd, true)] {
         let problem = if sphere {
             problem.clone().w(WeightLaw::Sphere(1.0)).with(|problem| problem.optimizer.sphere = true)
         } else {

@@ -1,10 +1,10 @@
-//! `risk_error` against much finer runs, on seeded random problems.
+//! The error estimates against much finer runs, on seeded random problems and on deceptive ones.
 
 use crate::build::*;
 use rand::RngExt;
 use rhoflow_core::model::*;
 use rhoflow_core::numerics::random::{Purpose, Stream, stream};
-use rhoflow_core::outcome::Status;
+use rhoflow_core::outcome::{Curve, Run, Status};
 use rhoflow_core::{Unwatched, study};
 
 fn pick<T: Clone>(random: &mut Stream, choices: &[T]) -> T {
@@ -47,31 +47,81 @@ fn random_problem(seed: u64) -> Problem {
 }
 
 #[test]
-fn the_true_error_is_within_three_estimates() {
-    let (mut checked, mut within) = (0, 0);
-    let seeds = 0..16;
-    for seed in seeds {
-        let problem = random_problem(seed).with(|problem| problem.solver.effort = 0.01);
+fn every_point_is_within_its_estimate_of_a_finer_run() {
+    let mut compared = 0;
+    for seed in 0..16 {
+        let problem = random_problem(seed).effort(0.01).observe("a^2");
         let run = study::limit(&problem, &Unwatched).unwrap();
-        let tighter = run.risk_error.peak() / run.scale / 100.0;
-        let fine =
-            study::limit(&problem.tolerance(tighter).with(|problem| problem.solver.effort = 0.02), &Unwatched).unwrap();
-        let errors = || run.risk.iter().zip(fine.risk.iter()).map(|(risk, finer)| (risk - finer).abs());
-        let good = errors().zip(run.risk_error.iter()).filter(|(error, estimate)| *error <= 3.0 * *estimate).count();
-        let worst = errors().fold(0.0, f64::max);
-        println!(
-            "seed {seed}: {good} points good, error {worst:.1e}, estimated {:.1e} and {:.1e}; {}",
-            run.risk_error.peak(),
-            fine.risk_error.peak(),
-            run.method
-        );
-        assert!(
-            run.status != Status::Ok || worst <= run.tolerance.unwrap() * run.scale + fine.risk_error.peak(),
-            "seed {seed}"
-        );
-        (checked, within) = (checked + run.t.len(), within + good);
+        let tighter = run.risk_error.peak() / run.scale / 30.0;
+        let fine = study::limit(&problem.tolerance(tighter).effort(0.02), &Unwatched).unwrap();
+        if run.status != Status::Ok || fine.risk_error.peak() > 0.25 * run.risk_error.peak() {
+            continue;
+        }
+        compared += 1;
+        for ((name, values, errors), (_, truths, doubts)) in estimated(&run).into_iter().zip(estimated(&fine)) {
+            let holds = |time: usize| (values[time] - truths[time]).abs() <= errors[time] + doubts[time];
+            assert!((0..run.t.len()).all(holds), "seed {seed}, {name}: {values:?} ± {errors:?} for {truths:?}");
+        }
     }
-    assert!(within as f64 >= 0.95 * checked as f64, "{within} of {checked}");
+    assert!(compared >= 10, "only {compared} references are the finer");
+}
+
+fn estimated(run: &Run) -> Vec<(&str, &Curve, &Curve)> {
+    let curve = |path: &[&str]| run.measures.curve(path).unwrap();
+    let coefficient = |name| (name, curve(&["coefficients", name]), curve(&["coefficients_error", name]));
+    let mut all = vec![
+        ("risk", &run.risk, &run.risk_error),
+        ("movement", curve(&["movement"]), curve(&["movement_error"])),
+        ("mean", curve(&["observables", "a^2", "mean"]), curve(&["observables", "a^2", "mean_error"])),
+    ];
+    all.extend(run.measures.names(&["coefficients"]).into_iter().map(coefficient));
+    all
+}
+
+fn assert_covers(run: &Run, time: usize, right: f64, doubt: f64) {
+    assert!((run.risk[time] - right).abs() <= run.risk_error[time] + doubt, "{:?} ± {:?}", run.risk, run.risk_error);
+}
+
+#[test]
+fn two_levels_that_agree_by_chance_are_not_believed() {
+    let run = study::limit(
+        &problem(gaussian(2, "relu(z1)"), "relu", &evenly(0.4, 5)).a(ScalarLaw::Uniform(-1.0, 1.0)),
+        &Unwatched,
+    )
+    .unwrap();
+    assert_covers(&run, 1, 0.466104, 2e-6);
+}
+
+#[test]
+fn a_large_scale_follows_the_lazy_limit() {
+    let [moderate, large] = [1e3, 1e7].map(|alpha: f64| {
+        let problem = problem(gaussian(20, "abs(z1)"), "gelu", &evenly(10.0, 4)).a(values(&[-1.0, 1.0]));
+        let lazy = problem.schedule(&alpha.powi(-2).to_string()).with(|problem| problem.alpha = alpha);
+        study::limit(&lazy.laws(|laws| laws.paired = true), &Unwatched).unwrap()
+    });
+    (0..5).for_each(|time| assert_covers(&large, time, moderate.risk[time], moderate.risk_error[time]));
+}
+
+#[test]
+fn rare_neurons_lead_the_escape_and_a_note_says_so() {
+    let problem = problem(gaussian(10_000, "he4(z1)/sqrt(24)"), "relu", &[0.0, 330.0]).a(values(&[-1.0, 1.0]));
+    let run = study::limit(&problem.tolerance(1e-2), &Unwatched).unwrap();
+    assert_covers(&run, 1, 0.702, 0.005);
+    assert!(run.risk_error[1] < 0.05 && run.notes[0].text.contains("rarer than one in a million"), "{:?}", run.notes);
+}
+
+#[test]
+fn a_flow_that_learns_its_sample_by_heart_is_not_ok() {
+    let parity = problem(labelled(HYPERCUBE, Dim::Finite(20), "z1*z2*z3"), "gelu", &[0.0, 100.0]).width(16);
+    let run = study::flow(&parity.effort(0.02), &Unwatched).unwrap();
+    assert_eq!(run.status, Status::Unconverged, "{:?} ± {:?}", run.risk, run.risk_error);
+}
+
+#[test]
+fn an_effort_that_pays_for_no_first_round_is_refused() {
+    let problem = problem(gaussian(9, "sign(z1 + z2 + z3)"), "tanh(4*u)", &[0.0, 4.0]).logistic().effort(0.001);
+    let refusal = study::limit(&problem, &Unwatched).unwrap_err();
+    assert!(refusal.key == "solver.effort" && refusal.remedy.contains("raise it to"), "{refusal}");
 }
 
 #[test]

@@ -21,10 +21,14 @@ fn assert_near(found: f64, right: f64, allowed: f64) {
 fn look_alikes_get_no_closed_form() {
     let cubic = solved(FLOW, &problem(gaussian(4, "z1"), "u + u^3", &[0.0, 0.025, 0.05]).width(8));
     assert!(largest_difference(cubic.risk.iter(), &[10.5911, 0.9332, 0.6099]) < 2e-4, "{:?}", cubic.risk);
-    let [touching, plain] =
-        ["abs(u^2)", "u^2"].map(|sigma| solved(LIMIT, &problem(gaussian(10, "z1^2"), sigma, &[0.0, 0.5])));
+    let squared = |sigma| problem(gaussian(10, "z1^2"), sigma, &[0.0, 0.5]);
+    let [touching, plain] = ["abs(u^2)", "u^2"]
+        .map(|sigma| solved(LIMIT, &squared(sigma).a(values(&[1.0])).with(|problem| problem.optimizer.rates.a = 0.0)));
     assert_near(touching.risk[1], plain.risk[1], 1e-4);
-    assert_near(plain.risk[1], 0.0029, 1e-4);
+    assert!(plain.risk[1] < 0.1 * plain.risk[0], "{:?}", plain.risk);
+    // If a trains too, far neurons blow up, and the risk falls from 0.0029 to 0.0024 as the rules reach further.
+    let both = study::limit(&squared("abs(u^2)").effort(0.05), &Unwatched).unwrap();
+    [0.0029, 0.0024].into_iter().for_each(|risk| assert_near(both.risk[1], risk, both.risk_error[1]));
     for (sigma, length) in [("min(relu(u), 1e6)", 1e6), ("max(u, -1e20)", 1.0), ("tanh(1000*u)", 1.0), ("tanh", 1000.0)]
     {
         let problem = problem(gaussian(4, "z1"), sigma, &[0.0, 1e-20]).width(8).a(ScalarLaw::Uniform(0.0, 1.0));

@@ -3,10 +3,10 @@
 use super::curves::lines;
 use crate::Subject;
 use crate::chart::{Axis, Figure, Label, Panel};
+use rhoflow_core::outcome::Fields;
 use std::collections::BTreeSet;
 
-const DRAWN_ELSEWHERE: [&str; 6] =
-    ["test_risk", "test_risk_error", "movement", "classification_error", "test_classification_error", "free_energy"];
+const DRAWN_ELSEWHERE: [&str; 3] = ["test_risk", "movement", "free_energy"];
 
 /// Numbered figures, since a stored name may be no file name.
 pub fn figures(subject: Subject, time: &Axis) -> Vec<Figure> {
@@ -15,7 +15,12 @@ pub fn figures(subject: Subject, time: &Axis) -> Vec<Figure> {
     let panel = |name: &str| {
         Panel::new(time.clone(), Axis::linear(Label::plain(name)), lines(subject, |run| run.measures.curve(&[name])))
     };
-    let panels = names.into_iter().filter(|name| !DRAWN_ELSEWHERE.contains(name)).map(|name| (name, panel(name)));
+    let panels = names
+        .into_iter()
+        .filter(|name| {
+            !DRAWN_ELSEWHERE.contains(name) && !Fields::is_error(name) && !name.ends_with("classification_error")
+        })
+        .map(|name| (name, panel(name)));
     let figure = |(index, (name, panel)): (usize, (&str, Panel))| {
         Figure::of_lines(&format!("curve-{}", index + 1), Label::plain(&format!("The curve “{name}”.")), [panel])
     };

@@ -4,8 +4,7 @@ use crate::sweep::Design;
 use crate::{Command, Error};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, value_parser};
-use rhoflow_core::outcome::Solver;
-use rhoflow_core::study::CompareOptions;
+use rhoflow_core::study::{CompareOptions, Trainee};
 use rhoflow_report::Format;
 use std::path::PathBuf;
 
@@ -103,8 +102,8 @@ pub struct RunOptions {
 #[derive(Args)]
 pub struct CompareArguments {
     /// What `compare` sets beside the limit; with `flow` the gap is due to the width alone [default: sgd]
-    #[arg(long, value_parser = one_of([("sgd", Solver::Sgd), ("flow", Solver::Flow)]))]
-    with: Option<Solver>,
+    #[arg(long, value_parser = one_of([("sgd", Trainee::Sgd), ("flow", Trainee::Flow)]))]
+    with: Option<Trainee>,
     /// Have `compare` split the gap into the terms of the proof
     #[arg(long)]
     terms: bool,
@@ -112,7 +111,7 @@ pub struct CompareArguments {
 
 impl CompareArguments {
     pub fn command(&self) -> Command {
-        Command::Compare(CompareOptions { with: self.with.unwrap_or(Solver::Sgd), terms: self.terms })
+        Command::Compare(CompareOptions { with: self.with.unwrap_or_default(), terms: self.terms })
     }
 }
 
@@ -122,7 +121,7 @@ pub struct SweepOptions {
     pub options: RunOptions,
     /// What each run does
     #[arg(long, value_name = "COMMAND", default_value = "compare", value_parser = one_of([
-        ("compare", Command::Compare(CompareOptions { with: Solver::Sgd, terms: false })),
+        ("compare", Command::Compare(CompareOptions::default())),
         ("limit", Command::Limit),
         ("sgd", Command::Sgd),
         ("flow", Command::Flow),

@@ -5,7 +5,8 @@ use super::names::{ENCODING, RESULT, SETTINGS};
 use super::parts::{self, DENSITY, LAW, SNAPSHOTS, WEIGHTS};
 use crate::arrays::{Arrays, Flaw};
 use crate::stamp::{REMEDY, check_stamp, damaged};
-use crate::{Error, Experiment, Outcome, Record};
+use crate::sweep::Swept;
+use crate::{Command, Error, Experiment, Outcome, Record};
 use rhoflow_core::outcome::Solver;
 use std::fs;
 use std::path::Path;
@@ -47,7 +48,11 @@ pub fn outcome(folder: &Path) -> Result<Outcome, Error> {
         Error::input(format!("cannot read {}: {error}", path.display()), "give the folder that a run wrote")
     })?;
     check_stamp(&path, &bytes)?;
-    serde_json::from_slice(&bytes).map_err(|error| damaged(&path, error))
+    let outcome: Outcome = serde_json::from_slice(&bytes).map_err(|error| damaged(&path, error))?;
+    if Command::of(&outcome).map_or_else(|| Swept::of(&outcome).is_some(), |command| command.is_whole(&outcome)) {
+        return Ok(outcome);
+    }
+    Err(damaged(&path, format!("it is not a whole result of the command {:?}", outcome.command)))
 }
 
 fn flawed(path: &Path, flaw: Flaw) -> Error {

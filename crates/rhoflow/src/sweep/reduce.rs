@@ -4,7 +4,7 @@ use super::design::number;
 use super::plan::{Plan, Point};
 use super::swept::{Fit, SweepRun, Swept, in_words};
 use crate::Outcome;
-use rhoflow_core::outcome::{Curve, Solver, Status};
+use rhoflow_core::outcome::{Curve, Fields, Solver, Status};
 use rhoflow_core::stats::{Series, power_law};
 use rhoflow_core::{Note, NoteKind};
 use serde_json::{Map, Value};
@@ -58,8 +58,7 @@ fn measure(runs: &[SweepRun], at: Option<f64>) -> Vec<(String, Vec<Curve>)> {
 /// Error estimates and coefficients are not.
 fn is_fitted(path: &str) -> bool {
     let name = path.split_once('.').filter(|(first, _)| Solver::named(first).is_some()).map_or(path, |(_, name)| name);
-    let starts = ["risk_error", "test_risk_error", "gap_error.", "terms_error.", "coefficients."];
-    !starts.iter().any(|start| name.starts_with(start))
+    !Fields::is_error(name) && !name.starts_with("coefficients.")
 }
 
 /// The fits in one of the varied keys, quantity by quantity.

@@ -4,7 +4,7 @@ use crate::test_dir::{TestDir, npy, numbers, two_neurons, untimed};
 use ndarray::ArrayD;
 use rhoflow::{Command, Experiment, Folder, Job, Record};
 use rhoflow_core::Unwatched;
-use rhoflow_core::outcome::{Density, Field, Solver};
+use rhoflow_core::outcome::{Density, Field};
 use rhoflow_core::study::CompareOptions;
 use std::fs;
 
@@ -134,7 +134,7 @@ fn the_table_of_curves_holds_the_numbers_of_the_result() {
 #[test]
 fn a_record_is_read_back_whole_and_users_names_stay_text() {
     let dir = TestDir::new();
-    let command = Command::Compare(CompareOptions { with: Solver::Sgd, terms: false });
+    let command = Command::Compare(CompareOptions::default());
     let job = Job::new(&Experiment::load(&dir.path("small.toml")).unwrap(), command, &Unwatched).unwrap();
     let mut record = job.run(&Unwatched).unwrap();
     let limit = &mut record.outcome.runs[0].1;

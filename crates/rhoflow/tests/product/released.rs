@@ -105,3 +105,20 @@ fn a_stopped_sweep_keeps_its_runs_and_does_the_rest() {
     assert_eq!([earlier.len(), whole.len()], [2, 4]);
     assert!(earlier.iter().all(|old| whole.iter().any(|new| is_within(old, new))));
 }
+
+#[test]
+fn one_that_lacks_a_field_of_its_command_is_damaged() {
+    let dir = stored();
+    for (name, field) in [("compare", "gap"), ("compare", "limit"), ("width", "trials"), ("sweep", "runs")] {
+        let path = dir.path(&format!("{name}/result.json"));
+        let whole = std::fs::read(&path).unwrap();
+        let mut fields: serde_json::Map<_, _> = serde_json::from_slice(&whole).unwrap();
+        fields.remove(field).unwrap();
+        std::fs::write(&path, serde_json::to_vec(&fields).unwrap()).unwrap();
+        assert!(
+            Record::load(&dir.path(name)).unwrap_err().to_string().contains("is damaged"),
+            "{name} without {field}"
+        );
+        std::fs::write(&path, whole).unwrap();
+    }
+}

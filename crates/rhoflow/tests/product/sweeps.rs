@@ -4,7 +4,6 @@ use crate::test_dir::{TestDir, numbers, untimed};
 use rhoflow::sweep::{Answer, Blobs, Design, Sweep, Task};
 use rhoflow::{Command, Experiment};
 use rhoflow_core::Unwatched;
-use rhoflow_core::outcome::Solver;
 use rhoflow_core::study::CompareOptions;
 use serde_json::{Value, json};
 
@@ -107,13 +106,7 @@ fn a_worker_needs_no_disk_and_gets_each_data_set_and_limit_once() {
     let mut design = Design { seeds: 2, ..Design::default() };
     ["network.width=4,8", "network.scale=1,2"].iter().for_each(|text| design.vary(text).unwrap());
     let experiment = Experiment::load(&dir.path("file.toml")).unwrap();
-    let mut sweep = Sweep::new(
-        &experiment,
-        Command::Compare(CompareOptions { with: Solver::Sgd, terms: false }),
-        design,
-        &Unwatched,
-    )
-    .unwrap();
+    let mut sweep = Sweep::new(&experiment, Command::Compare(CompareOptions::default()), design, &Unwatched).unwrap();
     drop(dir);
     let (mut worker, mut sent, mut phases) = (Blobs::default(), 0, Vec::new());
     while let tasks @ [_, ..] = &sweep.ready(None, &Unwatched).unwrap()[..] {

@@ -105,7 +105,8 @@ impl<S: System> Integrator<S> {
             return Err(Stalled);
         }
         let mut counted = Counted { system: &self.system, evaluations: &mut self.evaluations };
-        let norm_of = |sizes: &[f64]| norm(sizes, &self.from_zero, self.system.weights(), self.tolerance);
+        let large = self.system.large_change();
+        let norm_of = |sizes: &[f64]| norm(sizes, &self.from_zero, self.system.weights(), self.tolerance, large);
         let (attempt, order) = match self.mode {
             Mode::Explicit { .. } => (Some(explicit::step(&mut counted, &self.y, &self.slope, h)), explicit::ORDER),
             Mode::Implicit { .. } => {
@@ -171,7 +172,13 @@ fn row_sizes(y: &State, weights: &[f64]) -> Vec<f64> {
 }
 
 /// Each row is held to its own size, so that a coordinate that will grow keeps its digits, however small it is.
-pub(super) fn norm<'a>(sizes: &[f64], from_zero: &[bool], columns: &'a [f64], tolerance: f64) -> Norm<'a> {
+pub(super) fn norm<'a>(
+    sizes: &[f64],
+    from_zero: &[bool],
+    columns: &'a [f64],
+    tolerance: f64,
+    large_change: f64,
+) -> Norm<'a> {
     /// A row that starts at zero is driven by the others, so while it is small beside them it gets a few times the error.
     const SMALL: f64 = 1e-2;
     const MOST_SLACK: f64 = 3.0;
@@ -179,8 +186,8 @@ pub(super) fn norm<'a>(sizes: &[f64], from_zero: &[bool], columns: &'a [f64], to
     let largest = sizes.iter().copied().fold(1e-120, f64::max);
     let moving = sizes.iter().filter(|&&size| size > 0.0).count().max(1) as f64;
     let allowed = |size: f64, from_zero: bool| match from_zero {
-        true => tolerance * (size + (SMALL * largest).min(MOST_SLACK * size)) + ROUNDING * largest,
-        false => (tolerance + ROUNDING) * size,
+        true => tolerance * (size + (SMALL * largest).min(MOST_SLACK * size)).min(large_change) + ROUNDING * largest,
+        false => tolerance * size.min(large_change) + ROUNDING * size,
     };
     let row = |(&size, &from_zero): (&f64, &bool)| allowed(size, from_zero).powi(-2) / moving;
     Norm { rows: sizes.iter().zip(from_zero).map(row).collect(), columns }

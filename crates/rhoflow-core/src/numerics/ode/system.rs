@@ -16,6 +16,11 @@ pub trait System {
     /// Each column's weight in the norm of errors.
     fn weights(&self) -> &[f64];
 
+    /// A change in a coordinate that is large whatever the coordinate's own size.
+    fn large_change(&self) -> f64 {
+        f64::INFINITY
+    }
+
     /// Whether the velocity is discontinuous, which the stages of a step cannot tell from stiffness.
     fn has_jumps(&self) -> bool {
         false

@@ -38,7 +38,7 @@ fn the_methods_have_their_orders() {
     // The leading error is so small that the next hides it in longer steps.
     let measured = order(160, explicit::step);
     assert!((measured / explicit::ORDER - 1.0).abs() < 0.05, "{measured}");
-    let norm = norm(&[1.0, 1.0], &[false; 2], &[1.0], 1e-9);
+    let norm = norm(&[1.0, 1.0], &[false; 2], &[1.0], 1e-9, f64::INFINITY);
     let measured = order(40, |system, y, slope, h| implicit::step(system, y, slope, h, &norm).unwrap());
     assert!((measured / implicit::ORDER - 1.0).abs() < 0.05, "{measured}");
 }

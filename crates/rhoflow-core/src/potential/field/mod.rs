@@ -7,6 +7,6 @@ mod smoothing;
 mod surface;
 mod tail;
 
-pub use predictor::{Estimate, Field};
+pub use predictor::{Estimate, Field, Misses};
 pub use schemes::{FullInputs, ReducedInputs};
 pub use smoothing::Smoothing;

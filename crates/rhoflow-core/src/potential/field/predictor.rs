@@ -17,6 +17,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 /// The inputs, and the neurons of a wide network, that are taken at once.
 const CHUNK: usize = 96;
 const PIECE: usize = 256;
+/// A prediction this near the threshold is on it, but for rounding.
+const TIE: f64 = 1e-13;
+/// A whole curve of sampled shares stays within this many of their standard errors in about 99 runs of 100.
+const STANDARD_ERRORS: f64 = 3.0;
 
 pub struct Field {
     inputs: InputRule,
@@ -36,6 +40,13 @@ pub struct Estimate {
     pub risk: f64,
     /// The standard error of the risk, if the inputs are independent draws.
     pub standard_error: f64,
+}
+
+/// The share of the inputs that are put in the wrong class.
+#[derive(Clone, Copy, Debug)]
+pub struct Misses {
+    pub share: f64,
+    pub sampling_error: f64,
 }
 
 /// A cloud in tiles, with α·a·mass for each.
@@ -126,20 +137,25 @@ impl Field {
         losses
     }
 
-    /// The probability that f and y lie on different sides of `threshold`; a tie counts as half.
-    pub fn classification_error(&self, predictions: &[f64], threshold: f64) -> f64 {
+    /// How often f and y lie on different sides of `threshold`; a tie counts as half.
+    pub fn misses(&self, predictions: &[f64], threshold: f64) -> Misses {
         let miss = |(y, f): (&f64, &f64)| {
-            if (f - threshold).abs() < 1e-13 { 0.5 } else { f64::from((y - threshold) * (f - threshold) < 0.0) }
+            if (f - threshold).abs() < TIE { 0.5 } else { f64::from((y - threshold) * (f - threshold) < 0.0) }
         };
-        self.inputs
-            .samples
-            .y
-            .iter()
-            .zip(predictions)
-            .map(miss)
-            .zip(&self.inputs.weight)
-            .map(|(miss, weight)| miss * weight)
-            .sum()
+        let misses: Vec<f64> = self.inputs.samples.y.iter().zip(predictions).map(miss).collect();
+        // A sample without a miss still allows a few in as many again.
+        let unseen = if self.inputs.is_whole() { 0.0 } else { STANDARD_ERRORS / misses.len() as f64 };
+        Misses {
+            share: self.inputs.mean(&misses),
+            sampling_error: STANDARD_ERRORS * self.inputs.standard_error(&misses) + unseen,
+        }
+    }
+
+    /// The probability of the inputs whose class would change if f were off by this `margin`.
+    pub fn borderline(&self, predictions: &[f64], threshold: f64, margin: f64) -> f64 {
+        self.inputs.mean(&Vec::from_iter(
+            predictions.iter().map(|f| f64::from((TIE..margin).contains(&(f - threshold).abs()))),
+        ))
     }
 
     fn load(&self, cloud: CloudView) -> Loaded {

@@ -23,6 +23,9 @@ const AROUND_ACTIVATION: f64 = 30.0;
 const NUMBERS_PER_INPUT: f64 = 20.0;
 const INPUTS_PER_COSINE: f64 = 1000.0;
 
+/// Added to the seed of inputs that are held out: more than any level.
+const HELD_OUT: u64 = 1 << 10;
+
 fn samples(levels: &Levels) -> usize {
     1 << (FIRST_SAMPLES + levels.of(Axis::Samples))
 }
@@ -53,6 +56,19 @@ impl ReducedInputs {
             !self.is_sampled && self.population.symmetry().has_free_radii && self.population.law.shares().len() == 1;
         let is_free = has_shared_radii && Smoothing::has_surfaces(&self.objective.activation);
         levels.count(Axis::Cosines, FIRST_COSINES[usize::from(is_free)], 1)
+    }
+
+    fn field(&self, levels: &Levels, accuracy: Accuracy, offset: u64) -> Box<dyn Potential> {
+        let (Objective { activation, alpha, loss, .. }, [relevant, radial]) =
+            (&self.objective, Self::nodes(levels, accuracy));
+        let inputs = if self.is_sampled {
+            self.population.sobol(samples(levels), (levels.of(Axis::Samples) as u64).wrapping_add(offset))
+        } else {
+            self.population.quadrature(relevant, radial)
+        };
+        let (cosines, reach) = (self.cosines(levels), accuracy.reach(levels.of(Axis::Cosines)));
+        let new = || Arc::new(Smoothing::new(activation, &self.population.space().blocks, cosines, reach));
+        Box::new(Field::new(inputs, self.smoothings.get(&(cosines, reach.to_bits()), new), *alpha, *loss))
     }
 
     /// Along z, and along q.
@@ -94,16 +110,11 @@ impl Scheme for ReducedInputs {
     }
 
     fn potential(&self, levels: &Levels, accuracy: Accuracy) -> Box<dyn Potential> {
-        let (Objective { activation, alpha, loss, .. }, [relevant, radial]) =
-            (&self.objective, Self::nodes(levels, accuracy));
-        let inputs = if self.is_sampled {
-            self.population.sobol(samples(levels), levels.of(Axis::Samples) as u64)
-        } else {
-            self.population.quadrature(relevant, radial)
-        };
-        let (cosines, reach) = (self.cosines(levels), accuracy.reach(levels.of(Axis::Cosines)));
-        let new = || Arc::new(Smoothing::new(activation, &self.population.space().blocks, cosines, reach));
-        Box::new(Field::new(inputs, self.smoothings.get(&(cosines, reach.to_bits()), new), *alpha, *loss))
+        self.field(levels, accuracy, 0)
+    }
+
+    fn held_out(&self, levels: &Levels, accuracy: Accuracy) -> Option<Box<dyn Potential>> {
+        self.is_sampled.then(|| self.field(levels, accuracy, HELD_OUT))
     }
 
     fn describe(&self, levels: &Levels) -> String {
@@ -138,6 +149,12 @@ impl<S> FullInputs<S> {
 }
 
 impl FullInputs<Population> {
+    fn on_draws(&self, levels: &Levels, offset: u64) -> Box<dyn Potential> {
+        // The seeds count down from the top, so that they never meet those of the samples that evaluate a network.
+        let seed = u64::MAX.wrapping_sub((levels.of(Axis::Samples) as u64).wrapping_add(8 + offset));
+        self.field(self.source.draws(samples(levels), seed))
+    }
+
     pub fn of_draws(objective: Objective, source: Population) -> Arc<dyn Scheme> {
         Arc::new(Self { objective, source })
     }
@@ -156,9 +173,11 @@ impl Scheme for FullInputs<Population> {
     }
 
     fn potential(&self, levels: &Levels, _: Accuracy) -> Box<dyn Potential> {
-        // The seeds count down from the top, so that they never meet those of the samples that evaluate a network.
-        let seed = u64::MAX.wrapping_sub((levels.of(Axis::Samples) as u64).wrapping_add(8));
-        self.field(self.source.draws(samples(levels), seed))
+        self.on_draws(levels, 0)
+    }
+
+    fn held_out(&self, levels: &Levels, _: Accuracy) -> Option<Box<dyn Potential>> {
+        Some(self.on_draws(levels, HELD_OUT))
     }
 
     fn describe(&self, levels: &Levels) -> String {

@@ -14,6 +14,8 @@ use ndarray::ArrayView2;
 const TOLERANCE: f64 = 1e-3;
 /// Steps are limited by the drift, as 1/cells, and by the diffusion, as 1/cells². This power lies between.
 const STEPS_BY_CELLS: f64 = 1.5;
+/// The fewest stages, as a share of that power: two for each of as many steps as there are cells across, up to 400.
+const FEWEST_STEPS: f64 = 0.1;
 /// The survey: its level of particles, which gives a thousand, and its work.
 const SURVEY_LEVEL: i32 = 2;
 const SURVEY_WORK: f64 = 2.0 * SECOND;
@@ -56,6 +58,11 @@ impl Method for Grid {
         let Size { cells, nodes, across } = self.0.size(levels, plan.problem.times.len())?;
         let stage = plan.scheme.cost(levels, plan.accuracy(), nodes)? + stage_work(cells, self.0.rows().count());
         Some((across as f64).powf(STEPS_BY_CELLS) * stage)
+    }
+
+    /// Its cost counts the steps already.
+    fn least_work(&self, plan: &Plan, levels: &Levels) -> Option<f64> {
+        Some(FEWEST_STEPS * self.cost(plan, levels)?)
     }
 
     fn stepper<'a>(

@@ -25,7 +25,7 @@ impl<'a> Finite<'a> {
             return settle_step(problem, monitor).map(Self::Sgd);
         }
         let started = Instant::now();
-        let solved = Solved::new(plan::flow(problem)?, monitor);
+        let solved = Solved::new(plan::flow(problem)?, monitor)?;
         let run = solved.run(started, monitor);
         Ok(Self::Flow(Box::new(solved), Box::new(run)))
     }

@@ -6,4 +6,4 @@ mod rounds;
 mod study;
 
 pub use comparison::Comparison;
-pub use study::{CompareOptions, compare};
+pub use study::{CompareOptions, Trainee, compare};

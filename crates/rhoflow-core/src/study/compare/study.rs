@@ -23,12 +23,29 @@ const COPIES_IN_SAVING: f64 = 4.0;
 const MARGIN: f64 = 0.7;
 const TIGHTEST: f64 = 1e-12;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// What trains the network.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Trainee {
+    #[default]
+    Sgd,
+    Flow,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CompareOptions {
-    /// What trains the network: SGD or the flow.
-    pub with: Solver,
+    pub with: Trainee,
     /// Whether to split the gap into its terms.
     pub terms: bool,
+}
+
+impl Trainee {
+    fn solver(self) -> Solver {
+        match self {
+            Self::Sgd => Solver::Sgd,
+            Self::Flow => Solver::Flow,
+        }
+    }
 }
 
 impl Study for CompareOptions {
@@ -37,7 +54,7 @@ impl Study for CompareOptions {
     }
 
     fn solvers(&self) -> Vec<Solver> {
-        vec![Solver::Limit, self.with]
+        vec![Solver::Limit, self.with.solver()]
     }
 
     fn run(
@@ -49,9 +66,8 @@ impl Study for CompareOptions {
         compare(problem, *self, limit, monitor).map(Comparison::into_outcome)
     }
 
-    fn check(&self) -> Result<(), Refusal> {
-        let refusal = Refusal::new("--with", "the limit is not compared with itself", "write `sgd` or `flow`");
-        if self.with == Solver::Limit { Err(refusal) } else { Ok(()) }
+    fn is_whole(&self, outcome: &Outcome) -> bool {
+        Comparison::gaps_in(outcome).is_some()
     }
 
     fn footprint(&self, problem: &Problem) -> Footprint {
@@ -74,20 +90,20 @@ pub fn compare(
     let started = Instant::now();
     // The plan is made first, so that a problem without a limit is refused before any network is trained.
     let plan = plan::limit(problem)?;
-    let finite = Finite::new(problem, options.with, monitor)?;
+    let finite = Finite::new(problem, options.with.solver(), monitor)?;
     let aligned = Problem { times: finite.times(), ..problem.clone() };
     let plan = Plan { problem: &aligned, ..plan }.unspanned();
     let solution = match known.filter(|known| known.has_times(&aligned.times)) {
         Some(known) => Cow::Borrowed(known),
-        None => Cow::Owned(LimitSolution::of(plan.clone(), Instant::now(), monitor)),
+        None => Cow::Owned(LimitSolution::of(plan.clone(), Instant::now(), monitor)?),
     };
     let (limit, run) = (solution.solved(plan), solution.run());
     // A sampled limit gains a digit only at a hundred times the work, and a given network's flow is its own limit.
-    let is_own_limit = matches!(problem.init, Init::Given(_)) && options.with == Solver::Flow;
+    let is_own_limit = matches!(problem.init, Init::Given(_)) && options.with == Trainee::Flow;
     let pair =
         Pair { finite, limit: &limit, terms: options.terms, is_refinable: !limit.plan.is_sampled() && !is_own_limit };
     let (network, state, note) = pair.couple(run.status == Status::Ok, monitor)?;
-    let mut comparison = Comparison::new(run, (options.with, network), state);
+    let mut comparison = Comparison::new(run, (options.with.solver(), network), state);
     comparison.notes.extend(note);
     if pair.is_refinable {
         tighten_risk(&mut comparison, &aligned, monitor)?;
@@ -107,7 +123,7 @@ fn tighten_risk(comparison: &mut Comparison, problem: &Problem, monitor: &dyn Mo
     let (error, unit) = (comparison.limit.risk_error.peak(), problem.data.label_unit().powi(2));
     let mut tighter = problem.clone();
     tighter.solver.tolerance = Some((MARGIN * error / comparison.risk_excess() / comparison.limit.scale).max(TIGHTEST));
-    let refined = Solved::new(plan::limit(&tighter)?, monitor).refined;
+    let Ok(Solved { refined, .. }) = Solved::new(plan::limit(&tighter)?, monitor) else { return Ok(()) };
     if refined.status == Status::Interrupted {
         comparison.limit.status = refined.status;
     } else if refined.risk.len() == problem.times.len() && unit * refined.error.peak() < error {

@@ -50,9 +50,9 @@ fn a_polynomial_has_no_degree_to_refine_and_finer_levels_cost_more() {
     let problems = ["u^2", "tanh(u)"].map(|activation| problem(&Gaussian, "z1^2", activation));
     let [exact, series] = problems.each_ref().map(|problem| limit(problem).unwrap());
     assert!(!exact.axes().contains(&Axis::Degree) && series.axes().contains(&Axis::Degree));
-    for axis in series.axes() {
-        assert!(series.cost(&Levels::default().moved(axis, 4)) > series.cost(&Levels::default()), "{axis:?}");
-    }
+    let cost = |axis, level| series.cost(&Levels::default().moved(axis, level)).unwrap();
+    assert!(series.axes().into_iter().all(|axis| cost(axis, 1) >= cost(axis, 0)));
+    assert!([Axis::Time, Axis::Degree, Axis::Start(SCALAR.w)].into_iter().all(|axis| cost(axis, 4) > cost(axis, 0)));
 }
 
 #[test]
@@ -74,12 +74,12 @@ fn the_weak_residual_catches_a_solver_given_the_wrong_velocity() {
     let residual = |solved: &Problem| {
         let (plan, mut run) = (limit(solved).unwrap(), Run::default());
         let mut path = plan.path(&levels, None, (0.3, f64::INFINITY), &Unwatched);
-        let (start, summary, plan) = (&path.at(0.0).unwrap().law, &checker.summary, Some((&checker, &levels)));
+        let (summary, plan) = (&checker.summary, Some((&checker, &levels)));
         let mut recorder = Recorder::new(Setting {
             problem: &right,
             summary,
             plan,
-            start,
+            is_search: false,
             sources: 1,
             times: 1,
             work: 0.0,
@@ -89,7 +89,17 @@ fn the_weak_residual_catches_a_solver_given_the_wrong_velocity() {
         let law = &path.at(0.3).unwrap().law;
         recorder.record(
             &mut run,
-            &Observation { t: 0.3, is_last: true, law, reduced: law, condensed: None, path: None, estimate: None },
+            &Observation {
+                t: 0.3,
+                is_last: true,
+                start: law,
+                inexactness: 0.0,
+                law,
+                reduced: law,
+                condensed: None,
+                path: None,
+                estimate: None,
+            },
         );
         run.measures.curve(&["observables", "φ", "weak_residual"]).unwrap()[0].abs()
     };

@@ -77,6 +77,10 @@ impl Study for Goal {
         answer().unwrap_or_default()
     }
 
+    fn is_whole(&self, outcome: &Outcome) -> bool {
+        outcome.read::<Sizing>(self.name()).is_some()
+    }
+
     fn can_be_swept(&self) -> bool {
         false
     }
@@ -173,7 +177,13 @@ fn dense_limit(problem: &Problem, goal: Goal, monitor: &dyn Monitor) -> Result<R
     let is_new = |t: &f64| problem.times.iter().all(|known| (known - t).abs() > 1e-9 * problem.horizon);
     dense.times.extend(shares.map(|share| share * problem.horizon).filter(is_new));
     dense.times.sort_by(f64::total_cmp);
-    single::limit(&dense, &RiskOnly(monitor))
+    single::limit(&dense, &RiskOnly(monitor)).map_err(|mut refusal| {
+        if refusal.key == "solver.effort" {
+            refusal.remedy +=
+                &format!(", and then divide it by {}, the limit's share in `width`", policy::LIMIT_EFFORT);
+        }
+        refusal
+    })
 }
 
 struct RiskOnly<'a>(&'a dyn Monitor);
