@@ -21,7 +21,8 @@ const LEAST_SIZE: f64 = 0.05;
 const GROWTH: usize = 4;
 const TEST_SHARE: f64 = 0.5;
 
-/// How the solutions of a plan are measured. A test is the same in all, so that their differences are not its own.
+/// How the solutions of a plan are measured. A test is the same in all but the largest, so that their
+/// differences are not its own.
 pub fn setting<'a>(plan: &'a Plan, levels: &'a Levels, is_search: bool) -> Setting<'a> {
     let (problem, first) = (plan.problem, plan.start.count(&Levels::default(), plan.accuracy()).unwrap_or(0));
     let (times, sources) = (problem.times.len(), if plan.start.axes().is_empty() { first } else { GROWTH * first });

@@ -3,8 +3,10 @@
 use super::observation::{Boxed, Estimated, Measure, Observation, Role, Setting};
 use super::risk::RiskEvaluator;
 use crate::model::Source;
+use crate::numerics::memo::Memo;
 use crate::outcome::Fields;
 use crate::potential::Misses;
+use std::sync::Arc;
 
 const RISKS: [&str; 2] = ["test_risk", "test_risk_error"];
 
@@ -14,24 +16,31 @@ const MOST_BUDGETS: f64 = 4.0;
 struct TestRisk<'a> {
     setting: Setting<'a>,
     source: Source<'a>,
-    evaluator: RiskEvaluator,
+    evaluator: Arc<RiskEvaluator>,
+    /// By their width: those for more neurons than that was made for, which might take it far too long.
+    wider: Memo<usize, Arc<RiskEvaluator>>,
 }
 
 pub fn measure(setting: Setting) -> Boxed {
     let source = setting.problem.data.test().filter(|_| setting.trains_on_set())?;
     let evaluator = RiskEvaluator::new(setting.problem, setting.summary, source, setting.sources, setting.budgets[0]);
-    Some(Box::new(TestRisk { setting, source, evaluator }))
+    Some(Box::new(TestRisk { setting, source, evaluator: evaluator.into(), wider: Memo::default() }))
 }
 
 impl Measure for TestRisk<'_> {
     fn record(&self, seen: &Observation, curves: &mut Fields) {
         let Setting { problem, summary, sources, budgets: [each, last], .. } = self.setting;
-        let (width, budget) = (sources.max(seen.law.count()), if seen.is_last { last } else { each });
-        let can_gain = budget > each && !self.evaluator.is_exact();
-        // More neurons than it was made for might take it far too long.
-        let other =
-            (can_gain || width > sources).then(|| RiskEvaluator::new(problem, summary, self.source, width, budget));
-        let estimate = other.as_ref().unwrap_or(&self.evaluator).estimate(seen.law);
+        let (width, new) = (sources.max(seen.law.count()), |width, budget| {
+            Arc::new(RiskEvaluator::new(problem, summary, self.source, width, budget))
+        });
+        let evaluator = if seen.is_last && last > each && !self.evaluator.is_exact() {
+            new(width, last)
+        } else if width > sources {
+            self.wider.get(&width, || new(width, each))
+        } else {
+            self.evaluator.clone()
+        };
+        let estimate = evaluator.estimate(seen.law);
         RISKS.into_iter().zip([estimate.risk, estimate.error]).for_each(|(name, value)| curves.push(&[name], value));
         if let Some(Misses { share, sampling_error, .. }) = estimate.misses {
             curves.push(&["test_classification_error"], share);

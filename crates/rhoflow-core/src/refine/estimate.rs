@@ -215,7 +215,7 @@ fn safety_at(distance: f64) -> f64 {
     policy::LEAST_SAFETY + policy::SAFETY_PER_DISTANCE * distance
 }
 
-fn largest(values: &[f64]) -> f64 {
+pub fn largest(values: &[f64]) -> f64 {
     values.iter().fold(0.0, |largest, value| value.abs().max(largest))
 }
 

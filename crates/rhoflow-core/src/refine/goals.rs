@@ -1,6 +1,7 @@
 //! Whether every curve that must meet its tolerance does, and what to solve next if not.
 
 use super::design::Design;
+use super::estimate::largest;
 use super::policy;
 use super::search::{Goal, RISK, Refinable, Search};
 use crate::numerics::curve::Curve;
@@ -9,8 +10,7 @@ impl<P: Refinable> Search<'_, P> {
     /// What `look` makes of the search, as the curve of one goal sees it.
     pub(super) fn for_goal<T>(&mut self, goals: &[Goal], index: usize, look: impl FnOnce(&Self) -> T) -> T {
         let of_risk = self.allowed;
-        let peak =
-            self.solved[&self.design.anchor].curves[index + 1].iter().fold(0.0, |peak, value| value.abs().max(peak));
+        let peak = largest(&self.solved[&self.design.anchor].curves[index + 1]);
         (self.curve, self.allowed) =
             (index + 1, goals[index].tolerance * goals[index].size.max(peak) / policy::OTHERS_MARGIN);
         let seen = look(self);
