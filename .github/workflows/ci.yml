@@ -19,7 +19,7 @@ jobs:
         with:
           python-version: "3.11"
       # A fixed toolchain, so that a new lint cannot fail an unrelated change.
-      - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
+      - run: rustup toolchain install 1.100 --profile default && rustup default 1.100
       - uses: Swatinem/rust-cache@v2
       - run: .ci/run
 
@@ -39,7 +39,7 @@ jobs:
         with:
           args: --release --out dist
           manylinux: "2_28"
-          rust-toolchain: "1.95"
+          rust-toolchain: "1.100"
       - name: Run the main job from the wheel
         shell: bash
         run: |

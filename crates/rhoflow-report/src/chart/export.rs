@@ -35,30 +35,30 @@ impl Figure {
     pub fn render(&self, format: Format) -> Result<Vec<u8>, RenderError> {
         let bytes = match format {
             Format::Svg => Ok(self.svg(&format!("<style>{}</style>", font::font_faces())).into_bytes()),
-            Format::Pdf => self.tree().and_then(|tree| pdf(&tree)),
-            Format::Png => self.tree().and_then(|tree| png(&tree)),
+            Format::Pdf => pdf(&self.svg("")),
+            Format::Png => png(&self.svg("")),
         };
         bytes.map_err(|reason| RenderError { figure: self.name.clone(), reason })
     }
-
-    fn tree(&self) -> Result<usvg::Tree, String> {
-        let mut options = usvg::Options::default();
-        for file in font::FILES {
-            options.fontdb_mut().load_font_data(file.to_vec());
-        }
-        usvg::Tree::from_str(&self.svg(""), &options).map_err(|error| error.to_string())
-    }
 }
 
-fn pdf(tree: &usvg::Tree) -> Result<Vec<u8>, String> {
+/// svg2pdf has its own version of the parser.
+fn pdf(svg: &str) -> Result<Vec<u8>, String> {
+    let mut options = svg2pdf::usvg::Options::default();
+    font::FILES.iter().for_each(|file| options.fontdb_mut().load_font_data(file.to_vec()));
+    let tree = svg2pdf::usvg::Tree::from_str(svg, &options).map_err(|error| error.to_string())?;
     let page = svg2pdf::PageOptions { dpi: PIXELS_PER_INCH };
-    svg2pdf::to_pdf(tree, svg2pdf::ConversionOptions::default(), page).map_err(|error| error.to_string())
+    svg2pdf::to_pdf(&tree, svg2pdf::ConversionOptions::default(), page).map_err(|error| error.to_string())
 }
 
-fn png(tree: &usvg::Tree) -> Result<Vec<u8>, String> {
+fn png(svg: &str) -> Result<Vec<u8>, String> {
+    let mut fonts = usvg::fontdb::Database::new();
+    font::FILES.iter().for_each(|file| fonts.load_font_data(file.to_vec()));
+    let resolvers = usvg::Resolvers { font: &usvg::FontdbResolver::new(|| fonts), ..Default::default() };
+    let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers).map_err(|error| error.to_string())?;
     let [width, height] = [tree.size().width(), tree.size().height()].map(|side| (side * MAGNIFICATION) as u32);
     let mut image = tiny_skia::Pixmap::new(width, height).ok_or("it is too large for a PNG")?;
     image.fill(tiny_skia::Color::WHITE);
-    resvg::render(tree, tiny_skia::Transform::from_scale(MAGNIFICATION, MAGNIFICATION), &mut image.as_mut());
+    resvg::render(&tree, tiny_skia::Transform::from_scale(MAGNIFICATION, MAGNIFICATION), &mut image.as_mut());
     image.encode_png().map_err(|error| error.to_string())
 }
