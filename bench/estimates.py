@@ -1,6 +1,7 @@
 """How often the error estimates hold, on seeded random problems.
 
-The truth is a closed form where there is one, and else a much finer run, which is kept in `target/coverage`.
+The truth is a closed form where there is one, and else a much finer run, which is kept in `target/coverage`. That of a
+grid without noise is by particles.
 The even seeds are for setting the policy's constants, and the odd ones for stating figures.
 """
 
@@ -49,7 +50,8 @@ def data_of(draw: random.Random, is_logistic: bool) -> Settings:
     return {"kind": kind, "dim": dim, "target": target}
 
 
-def problem(seed: int) -> tuple[str, Settings]:
+def problem(seed: int) -> tuple[str, Settings, Settings]:
+    """The command, the settings, and those of the solver."""
     draw = random.Random(seed)
     command, is_logistic = draw.choice(["limit"] * 3 + ["flow"]), draw.random() < 0.15
     data = data_of(draw, is_logistic)
@@ -64,15 +66,19 @@ def problem(seed: int) -> tuple[str, Settings]:
         "sphere": draw.random() < 0.12,
         "seed": seed,
     }
-    network = {"activation": draw.choice(ACTIVATIONS), "width": 16}
+    network, solver = {"activation": draw.choice(ACTIVATIONS), "width": 16}, {"effort": EFFORT}
     if command == "flow":
         data["dim"] = min(data["dim"], 20)
     elif draw.random() < 0.06:
         data, network = {"dim": max(data["dim"], 4), "target": "z1"}, {"activation": "u"}
         init, train = {"a": 1}, train | {"rate": {"a": 0}, "loss": "squared", "sphere": False}
         train["temperature"] = draw.choice([0, 0.1]) * (data["dim"] <= 100)
+    elif draw.random() < 0.05:
+        data = {"dim": draw.choice([3, 5, 10]), "target": draw.choice(TARGETS)}
+        init, solver = {"a": 1}, {"method": "grid", "effort": 5 * EFFORT}
+        train |= {"rate": {"a": 0}, "loss": "squared", "sphere": False, "time": min(train["time"], 1)}
     output = {"points": draw.choice([6, 21, 51])} | draw.choice([{}, {}, {"observe": {"square": "a^2"}}])
-    return command, {"data": data, "network": network, "init": init, "train": train, "output": output}
+    return command, {"data": data, "network": network, "init": init, "train": train, "output": output}, solver
 
 
 def closed_form(settings: Settings, times: list[float]) -> Settings | None:
@@ -116,8 +122,8 @@ def curves(run: Settings) -> Iterator[tuple[tuple[str, str], list[float], list[f
 
 def measure(seed: int) -> dict[str, tuple[float, float]]:
     """By kind of curve with a finer truth: the worst error over its estimate, and peak estimate over peak error."""
-    command, settings = problem(seed)
-    run = solve(command, settings, {"effort": EFFORT})
+    command, settings, solver = problem(seed)
+    run = solve(command, settings, solver)
     if run.get("status") != "ok":
         return {}
     truth = closed_form(settings, run["t"]) or reference(command, settings, run)

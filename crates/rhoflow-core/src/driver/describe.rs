@@ -1,5 +1,6 @@
 //! The run of a solved plan: its refined risk, and all else from a single solution.
 
+use super::gauge::Gauge;
 use super::refinable::described;
 use super::solved::Solved;
 use super::{checks, probes};
@@ -59,9 +60,10 @@ impl Solved<'_> {
             )),
             // A failed check has its own note.
             Status::Unconverged if refined.status == Status::Ok => None,
-            Status::Unconverged if refined.error.peak() <= plan.tolerance * run.scale => {
+            Status::Unconverged if self.excess() <= 1.0 => {
                 Some("The test risk misses the tolerance. Raise `solver.effort` or `solver.tolerance`.".to_owned())
             }
+            Status::Unconverged if refined.error.peak() <= plan.tolerance * run.scale => Some(self.explain_relative()),
             Status::Unconverged => {
                 let worst = refined.worst.filter(|(_, error)| *error > plan.scheme.error() * run.scale);
                 let source = worst.map(|(axis, _)| axis.describe(&plan.problem.space().variables()));
@@ -81,11 +83,24 @@ impl Solved<'_> {
         }
     }
 
+    fn explain_relative(&self) -> String {
+        let (gauge, refined) = (Gauge::of_risk(&self.plan), &self.refined);
+        let points = self.plan.problem.times.iter().zip(refined.risk.iter().zip(refined.error.iter()));
+        let missed = points.into_iter().find(|(_, (risk, error))| **error > gauge.allowed(**risk));
+        let t = missed.map_or(0.0, |(&t, _)| t);
+        format!(
+            "At t = {t:.3e} the error first passes `solver.relative_tolerance` of the risk less the label noise. Raise it or \
+             `solver.effort`; or, if the risk is then near rounding, shorten `train.time`."
+        )
+    }
+
     /// The run at these times, without its risk.
     fn describe(&self, times: &[f64], monitor: &dyn Monitor) -> Result<Run, Stop> {
         let plan = &self.plan;
         if plan.method.half_as_fine(&self.refined.levels).is_some() {
-            return self.on_grids(times, monitor);
+            let mut run = self.on_grids(times, monitor)?;
+            self.add_movement(&mut run, monitor);
+            return Ok(run);
         }
         let mut run = match self.kept.as_ref().filter(|_| times.last() == Some(&self.end(times))) {
             Some((levels, replay)) => {
@@ -215,7 +230,8 @@ impl Solved<'_> {
     fn trace(&self, run: &mut Run, monitor: &dyn Monitor) {
         let (Some(tracers), Some(last)) = (self.plan.start.tracers(), run.arrays.snapshots.last()) else { return };
         let rough = Plan { method: Arc::new(Particles { step_tolerance: Some(LOOSEST_STEP) }), ..self.plan.clone() };
-        let (problem, budget) = (self.plan.problem, self.refined.work.max(0.5 * SECOND));
+        let problem = self.plan.problem;
+        let budget = self.refined.work.min(0.3 * problem.budget()).max(0.5 * problem.side_budget());
         let mut path = rough.path(&self.refined.anchor, Some(tracers.theta.view()), (last.t, budget), monitor);
         let traced = |&Snapshot { t, .. }: &Snapshot| {
             Some(Snapshot::of(t, &Cloud::uniform(path.at(t).ok()?.carried), &problem.space(), problem.init.has_bias()))

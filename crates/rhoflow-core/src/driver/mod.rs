@@ -3,6 +3,8 @@
 mod checks;
 mod describe;
 mod divergence;
+mod gauge;
+mod movement;
 mod observer;
 mod probes;
 mod refinable;

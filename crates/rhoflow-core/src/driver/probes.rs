@@ -2,7 +2,7 @@
 //!
 //! Their values at all times come from one solution. Refinement corrects that at the probes, and gives the errors.
 
-use crate::measure::{Estimated, Recorder, Role, Setting};
+use crate::measure::{Estimated, Recorder, Role, Setting, work_of_input};
 use crate::outcome::{Field, Fields, Run};
 use crate::refine::{Estimate, Goal, Levels};
 use crate::solver::Plan;
@@ -26,7 +26,9 @@ const TEST_SHARE: f64 = 0.5;
 pub fn setting<'a>(plan: &'a Plan, levels: &'a Levels, is_search: bool) -> Setting<'a> {
     let (problem, first) = (plan.problem, plan.start.count(&Levels::default(), plan.accuracy()).unwrap_or(0));
     let (times, sources) = (problem.times.len(), if plan.start.axes().is_empty() { first } else { GROWTH * first });
-    let budgets = [TEST_SHARE * problem.side_budget() / times.max(PROBES) as f64; 2];
+    // It may always take as much as the risk on the training set.
+    let training = problem.data.set().map_or(0, |set| set.training.y.len()) as f64 * work_of_input(problem, sources);
+    let budgets = [(TEST_SHARE * problem.side_budget() / times.max(PROBES) as f64).max(training); 2];
     Setting {
         problem,
         summary: &plan.summary,

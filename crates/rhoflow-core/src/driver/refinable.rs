@@ -1,8 +1,10 @@
 //! A plan as refinement sees it: its curves at any levels.
 
+use super::gauge::Gauge;
 use super::probes;
-use crate::measure::{Observation, Recorder};
+use crate::measure::{Observation, Recorder, Role};
 use crate::outcome::{Fields, Solver};
+use crate::potential::RISK_PER_FORCE;
 use crate::refine::{Axis, Goal, Levels, Refinable, Solution};
 use crate::solver::Plan;
 use crate::solver::replay::Replay;
@@ -55,6 +57,10 @@ impl<'a> Refinable for Watched<'a, '_> {
         self.plan.cost(levels)
     }
 
+    fn least_work(&self, anchor: &Levels) -> f64 {
+        self.plan.least_work(anchor)
+    }
+
     fn progress(&self, done: f64) {
         let done = (1000.0 * done) as u32;
         self.monitor.progress(
@@ -70,6 +76,11 @@ impl<'a> Refinable for Watched<'a, '_> {
             solution.curves.iter_mut().zip(&coarse.curves).for_each(|(fine, coarse)| extrapolate(fine, coarse));
             (solution.stop, solution.work) = (coarse.stop, solution.work + coarse.work);
         }
+        let of_risk = Gauge::of_risk(self.plan);
+        solution.overfit.iter_mut().zip(&solution.curves[0]).for_each(|(error, &risk)| *error *= of_risk.slope(risk));
+        for (curve, gauge) in solution.curves.iter_mut().zip(self.gauges()) {
+            gauge.into_iter().for_each(|gauge| curve.iter_mut().for_each(|risk| *risk = gauge.measure(*risk)));
+        }
         solution
     }
 }
@@ -77,6 +88,13 @@ impl<'a> Refinable for Watched<'a, '_> {
 impl<'a, 'p> Watched<'a, 'p> {
     pub fn new(plan: &'p Plan<'a>, first: &'p Levels, monitor: &'p dyn Monitor) -> Self {
         Self { plan, recorder: Recorder::new(probes::setting(plan, first, true)), monitor, shown: AtomicU32::new(0) }
+    }
+
+    /// For each curve that is a risk, what it is measured in.
+    pub fn gauges(&self) -> Vec<Option<Gauge>> {
+        let others = self.recorder.estimated().into_iter();
+        let others = others.map(|curve| (curve.role == Role::Risk).then(|| Gauge::of_test(self.plan)));
+        [Some(Gauge::of_risk(self.plan))].into_iter().chain(others).collect()
     }
 
     fn curves(&self, levels: &Levels, budget: f64) -> Solution<Replay<'a>> {
@@ -96,15 +114,17 @@ impl<'a, 'p> Watched<'a, 'p> {
             self.progress(0.1 * place as f64 / times.len() as f64);
             let state = path.at(t)?;
             let (sources, law, condensed) = (state.sources(), &state.law, state.condensed.as_ref());
-            let own =
-                Some(path.potential().risk(sources.view())).filter(|risk| risk.is_finite()).ok_or(Stop::Diverged)?;
+            let known = path.stepper.risk(clock.elapsed(t));
+            let own = known.unwrap_or_else(|| path.potential().risk(sources.view()));
+            if !own.is_finite() {
+                return Err(Stop::Diverged);
+            }
             // A sample flatters its own solution by about as much as that solution falls short on fresh inputs.
             let half_gap = held_out.as_ref().map(|fresh| 0.5 * (fresh.risk(sources.view()) - own));
             risks.push(own + half_gap.unwrap_or(0.0));
             overfit.extend(half_gap.map(f64::abs));
-            work += 0.4
-                * path.potential().work(sources.count(), sources.count())
-                * if held_out.is_some() { 2.0 } else { 1.0 };
+            let evaluations = usize::from(known.is_none()) + usize::from(held_out.is_some());
+            work += RISK_PER_FORCE * evaluations as f64 * path.potential().work(sources.count(), sources.count());
             if places.contains(&place) {
                 let (start, reduced) = (&states[0].1.law, &self.plan.coordinates.reduce(law));
                 let seen = Observation {
@@ -121,6 +141,7 @@ impl<'a, 'p> Watched<'a, 'p> {
                 self.recorder.measure(&seen, &mut recorded);
                 work += self.recorder.work(law.count());
             }
+            path.budget = budget - work;
             states.extend(keeps.then(|| (clock.elapsed(t), state)));
             Ok(())
         });

@@ -1,9 +1,10 @@
 //! A plan, refined to its tolerance.
 
+use super::gauge::Gauge;
 use super::refinable::Watched;
 use super::tail::Tail;
 use crate::numerics::parallel::{EFFORT, SECOND};
-use crate::refine::{Axis, Levels, Refined, first_levels, refine};
+use crate::refine::{Axis, LEAST_BUDGET, Levels, OVERDRAFT, Refined, refine, rougher_anchors};
 use crate::solver::Plan;
 use crate::solver::path::Path;
 use crate::solver::replay::Replay;
@@ -17,12 +18,16 @@ const FINEST_SAMPLED: f64 = 2e-5;
 /// It was set on the even seeds of `bench/run coverage`.
 const UNSEEN: f64 = 0.1;
 
-/// A run may take this many times the work allowed, or so many seconds, before it is refused.
-const OVERDRAFT: f64 = 2.0;
-/// Where there is an alternative, the first choice is tried for this share of the budget, and this work at most. It is given
-/// up if its error is then this many times what is allowed. All three are empirical.
-const TRIAL: (f64, f64) = (0.2, 1.5 * SECOND);
+/// Where there is an alternative, the first choice is tried for this many times its least work: for the second number at
+/// least, and for this share of the budget at most. It is given up if its error is then this many times what is allowed.
+/// All are empirical.
+const TRIAL: (f64, f64) = (15.0, 1.5 * SECOND);
+const TRIAL_SHARE: f64 = 0.2;
 const TOO_FAR: f64 = 3.0;
+/// The rounding of a risk, as a fraction of the scale.
+const ROUNDING: f64 = 1e-15;
+/// A solution that is solved again gets this many times the work that it should need.
+const SPARE_WORK: f64 = 10.0;
 /// A finer solution may cost this many times as much, and refines the axes with this share of the worst one's error.
 const FINER_COST: f64 = 5.0;
 const FINER_SHARE: f64 = 0.05;
@@ -49,52 +54,62 @@ impl<'a> Solved<'a> {
 
     fn by_the_better(plan: Plan<'a>, monitor: &dyn Monitor) -> Self {
         let budget = plan.problem.budget();
-        let Some(sampled) = plan.alternative() else { return Self::within(plan, budget, monitor) };
-        if least_work(&plan) > (OVERDRAFT * budget).max(SECOND).max(least_work(&sampled)) {
+        let Some(sampled) = plan.alternative.as_deref().cloned() else { return Self::within(plan, budget, monitor) };
+        let (first, may_sample) = (Levels::default(), plan.tolerance >= FINEST_SAMPLED);
+        let affordable = if may_sample { TRIAL_SHARE * budget } else { budget };
+        if plan.least_work(&first) > affordable.max(LEAST_BUDGET).max(sampled.least_work(&first)) {
             return Self { is_alternative: true, ..Self::within(sampled, budget, monitor) };
         }
         // A product rule wins on smooth flows, which a short trial shows. Sampling wins once the flow has torn the start apart.
-        let trial = Self::within(plan, (TRIAL.0 * budget).min(TRIAL.1), monitor);
+        let work = (TRIAL.0 * plan.least_work(&first)).max(TRIAL.1).min(TRIAL_SHARE * budget);
+        let trial = Self::within(plan, work, monitor);
         let rest = budget - trial.refined.work;
         let is_short = trial.refined.risk.len() < trial.plan.problem.times.len();
         if trial.refined.status != Status::Unconverged || (rest < if is_short { 0.0 } else { trial.refined.work }) {
             return trial;
         }
-        let (error, allowed) = (trial.refined.error.peak(), trial.plan.tolerance * trial.plan.summary.scale);
-        let is_alternative = (is_short || error > TOO_FAR * allowed) && trial.plan.tolerance >= FINEST_SAMPLED;
+        let is_alternative = (is_short || trial.excess() > TOO_FAR) && may_sample;
         let full = Self {
             is_alternative,
             ..Self::within(if is_alternative { sampled } else { trial.plan.clone() }, rest, monitor)
         };
         let is_worse =
-            (full.refined.error.peak() > error && !is_short) || full.refined.risk.len() < trial.refined.risk.len();
+            (full.excess() > trial.excess() && !is_short) || full.refined.risk.len() < trial.refined.risk.len();
         if is_worse && full.refined.status == Status::Unconverged { trial } else { full }
     }
 
-    fn within(plan: Plan<'a>, budget: f64, monitor: &dyn Monitor) -> Self {
-        let scale = plan.summary.scale;
-        let (allowed, floor) =
-            (plan.tolerance * scale, (plan.scheme.error() + UNSEEN * plan.tolerance + 1e-15) * scale);
-        let first = Levels::default();
-        let (mut refined, kept) =
-            refine(&Watched::new(&plan, &first, monitor), (allowed - floor).max(0.5 * allowed.max(floor)), budget);
-        refined.error.iter_mut().for_each(|error| *error += floor);
-        if refined.error.peak() > allowed {
-            refined.status = refined.status.max(Status::Unconverged);
+    pub(super) fn within(plan: Plan<'a>, budget: f64, monitor: &dyn Monitor) -> Self {
+        let (scale, first) = (plan.summary.scale, Levels::default());
+        let (allowed, unseen) = (plan.tolerance * scale, UNSEEN * plan.tolerance * scale);
+        let fixed = (plan.scheme.error() + plan.scheme.precision(plan.accuracy()) + ROUNDING) * scale;
+        let (watched, floor) = (Watched::new(&plan, &first, monitor), unseen + fixed);
+        let (mut refined, kept) = refine(&watched, (allowed - floor).max(0.5 * allowed.max(floor)), budget);
+        refined.error.iter_mut().for_each(|error| *error += unseen);
+        let others = refined.others.iter_mut().map(|other| (&mut other.value, &mut other.error));
+        let curves = [(&mut refined.risk, &mut refined.error)].into_iter().chain(others);
+        for ((values, errors), gauge) in curves.zip(watched.gauges()) {
+            gauge.into_iter().for_each(|gauge| gauge.restore(values, errors));
         }
-        Self { plan, refined, is_alternative: false, tail: None, kept }
+        refined.error.iter_mut().for_each(|error| *error += fixed);
+        drop(watched);
+        let mut solved = Self { plan, refined, is_alternative: false, tail: None, kept };
+        if solved.excess() > 1.0 {
+            solved.refined.status = solved.refined.status.max(Status::Unconverged);
+        }
+        solved
+    }
+
+    /// The largest error of the risk, as a multiple of what is allowed there.
+    pub(super) fn excess(&self) -> f64 {
+        let (gauge, Refined { risk, error, .. }) = (Gauge::of_risk(&self.plan), &self.refined);
+        risk.iter().zip(error.iter()).map(|(&risk, error)| error / gauge.allowed(risk).max(0.0)).fold(0.0, f64::max)
     }
 
     /// A limit that was refined earlier.
     pub fn restored(plan: Plan<'a>, refined: Refined, is_alternative: bool, tail: Option<Tail>) -> Self {
-        let plan = tail.into_iter().fold(plan, |plan, tail| tail.widen(plan));
-        Self {
-            plan: plan.alternative().filter(|_| is_alternative).unwrap_or(plan),
-            refined,
-            is_alternative,
-            tail,
-            kept: None,
-        }
+        let mut plan = tail.into_iter().fold(plan, |plan, tail| tail.widen(plan));
+        let plan = plan.alternative.take().filter(|_| is_alternative).map_or(plan, |alternative| *alternative);
+        Self { plan, refined, is_alternative, tail, kept: None }
     }
 
     /// One level finer in time and on the axes that hold most of the error, at a few times the cost.
@@ -135,20 +150,21 @@ impl<'a> Solved<'a> {
         end: f64,
         monitor: &'b dyn Monitor,
     ) -> Path<'b, 'b> {
-        self.plan.path(levels, tracers, (end, 2.0 * self.plan.problem.solver.effort.max(0.1) * EFFORT), monitor)
+        let budget = (OVERDRAFT * self.plan.problem.budget()).max(SPARE_WORK * self.work_at(levels).max(SECOND));
+        self.plan.path(levels, tracers, (end, budget), monitor)
     }
-}
-
-fn least_work(plan: &Plan) -> f64 {
-    first_levels(plan.axes()).iter().filter_map(|levels| plan.method.least_work(plan, levels)).sum()
 }
 
 fn check_effort(plan: &Plan) -> Result<(), Refusal> {
-    let least = plan.alternative().iter().chain([plan]).map(least_work).fold(f64::INFINITY, f64::min);
-    if least <= (OVERDRAFT * plan.problem.budget()).max(OVERDRAFT * SECOND) {
+    let roughest = |plan: &Plan| {
+        let anchors = rougher_anchors(Levels::default(), &plan.axes(), |levels| plan.cost(levels));
+        anchors.last().map_or(0.0, |anchor| plan.least_work(anchor))
+    };
+    let least = plan.alternative.as_deref().into_iter().chain([plan]).map(roughest).fold(f64::INFINITY, f64::min);
+    if least <= OVERDRAFT * plan.problem.budget().max(LEAST_BUDGET) {
         return Ok(());
     }
-    let needed = 2f64.powf((OVERDRAFT * least / EFFORT).log2().ceil());
+    let needed = 2f64.powf((SPARE_WORK * least / OVERDRAFT / EFFORT).log2().ceil());
     let message = format!("it does not pay for the roughest solutions of the {}", plan.solver.name());
     Err(Refusal::new("solver.effort", message, format!("raise it to {needed} or more, which is about as many minutes")))
 }

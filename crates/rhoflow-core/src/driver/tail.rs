@@ -80,6 +80,8 @@ impl Tail {
     pub fn widen<'a>(self, mut plan: Plan<'a>) -> Plan<'a> {
         let space = plan.coordinates.space();
         plan.start = plan.start.with_tail(space.layout.w..space.first_radius(), self.reach);
+        // Samples would miss the tail.
+        plan.alternative = None;
         plan.notes.extend(self.leads.then(|| NoteKind::Remark.note(LEADS)));
         plan
     }

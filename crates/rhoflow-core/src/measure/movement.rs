@@ -2,22 +2,20 @@
 
 use super::observation::{Boxed, Estimated, Measure, Observation, Role, Setting};
 use crate::numerics::linalg::squared_distances;
-use crate::outcome::{Fields, Solver};
+use crate::outcome::Fields;
 
 struct Movement;
 
 /// A limit has it only if its particles are followed one by one.
 pub fn measure(setting: Setting) -> Boxed {
-    let is_followed = setting.plan.is_none_or(|(plan, _)| plan.solver == Solver::Flow || plan.method.carries_tracers());
+    let is_followed = setting.plan.is_none_or(|(plan, _)| plan.method.follows_neurons());
     is_followed.then(|| Box::new(Movement) as _)
 }
 
 impl Measure for Movement {
     fn record(&self, seen: &Observation, curves: &mut Fields) {
-        curves.push(
-            &["movement"],
-            seen.law.mean(&squared_distances(seen.law.theta.view(), seen.start.theta.view())).sqrt(),
-        );
+        let shown = seen.law.mean(&squared_distances(seen.law.theta.view(), seen.start.theta.view()));
+        curves.push(&["movement"], (shown + seen.path.map_or(0.0, |path| path.stepper.hidden_movement())).sqrt());
     }
 
     fn estimated(&self) -> Vec<Estimated> {

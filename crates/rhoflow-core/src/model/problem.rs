@@ -61,6 +61,8 @@ pub enum Precision {
 pub struct SolverSettings {
     /// The error allowed in each risk, as a fraction of the scale; `None` is the default of the method.
     pub tolerance: Option<f64>,
+    /// The error allowed in each risk, as a fraction of itself less the label noise.
+    pub relative_tolerance: Option<f64>,
     /// Caps refinement by a count of work; 1 is about a minute.
     pub effort: f64,
     pub method: MethodChoice,
@@ -68,7 +70,16 @@ pub struct SolverSettings {
 
 impl Default for SolverSettings {
     fn default() -> Self {
-        Self { tolerance: None, effort: 1.0, method: MethodChoice::Auto }
+        Self { tolerance: None, relative_tolerance: None, effort: 1.0, method: MethodChoice::Auto }
+    }
+}
+
+impl SolverSettings {
+    /// The least error that may be asked for under this `tolerance`, as a fraction of the scale.
+    pub fn finest(&self, tolerance: f64) -> f64 {
+        /// What no level refines is fine enough for risks down to this fraction of the scale.
+        const DEPTH: f64 = 1e-5;
+        self.relative_tolerance.map_or(tolerance, |relative| tolerance.min(DEPTH * relative))
     }
 }
 

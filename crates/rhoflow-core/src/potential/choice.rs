@@ -1,7 +1,7 @@
 //! Which scheme serves a problem: the first that applies, from the fastest to the most general.
 
 use super::field::{FullInputs, ReducedInputs};
-use super::hermite::{MomentScheme, PairScheme, Series};
+use super::hermite::{MANY_TEACHERS, MomentScheme, PairScheme, Series};
 use super::scheme::{Objective, Scheme};
 use super::summary::Summary;
 use crate::model::{Population, Problem, Source};
@@ -18,6 +18,14 @@ pub fn reduced_scheme(problem: &Problem, summary: &Summary, population: &Populat
         Some(moments) if !prefers_pairs => Arc::new(moments),
         Some(_) | None => Arc::new(PairScheme { series, space, dim: None }),
     }
+}
+
+/// Pairs of reduced particles, if the target is a teacher of many directions whose kinks would leave moments a floor.
+pub fn teacher_scheme(problem: &Problem, summary: &Summary, population: &Population) -> Option<Arc<dyn Scheme>> {
+    let series = Series::of(problem, summary.projection.as_ref(), population)?;
+    let falls_slowly = !series.teacher.as_ref()?.activation.knots().is_empty();
+    (series.k >= MANY_TEACHERS && (falls_slowly || series.is_closed()))
+        .then(|| Arc::new(PairScheme { series, space: population.space(), dim: None }) as _)
 }
 
 /// For neurons in the full space. Every solution of a network's flow is dear, so that starts at the degree it should `aim` at.

@@ -3,6 +3,9 @@
 use crate::model::{CloudView, InputRule, Mirror};
 use ndarray::{Array2, ArrayView2};
 
+/// A risk takes this share of the work of a force.
+pub const RISK_PER_FORCE: f64 = 0.4;
+
 pub trait Potential: Send + Sync {
     fn risk(&self, cloud: CloudView) -> f64;
 

@@ -49,6 +49,11 @@ pub trait Scheme: Send + Sync {
         0.0
     }
 
+    /// The same for what it leaves out on purpose, as far below the tolerance.
+    fn precision(&self, _accuracy: Accuracy) -> f64 {
+        0.0
+    }
+
     /// The nodes in a cosine with which to predict from reduced particles.
     fn cosine_nodes(&self, _levels: &Levels) -> usize {
         COSINE_NODES

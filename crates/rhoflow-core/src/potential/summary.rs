@@ -31,7 +31,7 @@ impl Summary {
                 Projection::new(
                     population.target()?,
                     population.noise,
-                    problem.solver.tolerance.unwrap_or(TOLERANCE) / FINER,
+                    problem.solver.finest(problem.solver.tolerance.unwrap_or(TOLERANCE)) / FINER,
                 )
             });
         let mean_square = |rule: InputRule| {

@@ -98,6 +98,7 @@ impl<P: Refinable> Search<'_, P> {
             _ => policy::LEFT_UNSEEN,
         };
         let floor = fall(line.top - 1).map_or(0.0, |fall| policy::FLOOR_AFTER_SLOW_FALL * fall.min(1.0).powi(2));
+        let floor = floor.max(axis.fastest_fall());
         let earlier = before.into_iter().chain(std::iter::repeat(0.0));
         last.into_iter().zip(earlier).map(|(last, earlier)| (part * last.abs()).max(floor * earlier.abs())).collect()
     }
@@ -142,7 +143,7 @@ impl<P: Refinable> Search<'_, P> {
     pub(super) fn interplay(&self) -> Curve {
         let (design, left) = (&self.design, self.way_left());
         let (anchor, excess) = (&design.anchor, self.excess());
-        let Some(safety_factor) = self.safety_factor(anchor) else { return Curve(vec![left; excess.len()]) };
+        let Some(safety_factor) = self.safety_factor(anchor) else { return self.corrections_in_time(left) };
         // The excess is that of a level on each axis, and grows with the way left on each of two.
         let first = |axis: Axis| self.change(anchor, axis, anchor.of(axis), anchor.of(axis) + 1).unwrap_or_default();
         let mut stretches: Vec<f64> =
@@ -160,6 +161,19 @@ impl<P: Refinable> Search<'_, P> {
                 })
                 .collect(),
         )
+    }
+
+    /// When the corrections are large, as a curve with this `peak`.
+    fn corrections_in_time(&self, peak: f64) -> Curve {
+        let anchor = &self.design.anchor;
+        let mut sizes = vec![f64::MIN_POSITIVE; self.at(anchor).len()];
+        for change in
+            self.design.axes().filter_map(|axis| self.change(anchor, axis, anchor.of(axis), self.design.end(axis)))
+        {
+            sizes.iter_mut().zip(change).for_each(|(size, change)| *size += change.abs());
+        }
+        let largest = largest(&sizes);
+        envelope(sizes.into_iter().map(|size| size / largest * peak).collect())
     }
 
     /// The part of the time steps' error that may differ from one solution to the next.

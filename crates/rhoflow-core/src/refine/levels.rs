@@ -37,6 +37,22 @@ impl Axis {
         matches!(self, Self::Particles | Self::Samples)
     }
 
+    /// A change below this share of the one before is chance. Extrapolated cells are of fourth order at best.
+    pub fn fastest_fall(self) -> f64 {
+        if self == Self::Cells { policy::GROWTH.powi(-4) } else { 0.0 }
+    }
+
+    /// The lowest level at which a search may begin, if it cannot afford level 0.
+    pub fn roughest(self) -> i32 {
+        match self {
+            Self::Samples => -4,
+            Self::Particles => -3,
+            Self::Start(_) | Self::Inputs | Self::Radii | Self::Cosines => -2,
+            Self::Time => -1,
+            _ => 0,
+        }
+    }
+
     /// In words, given the names of a particle's `variables`.
     pub fn describe(self, variables: &[String]) -> String {
         let words = match self {
@@ -78,9 +94,10 @@ impl Levels {
 
     /// `first`, grown by about √2 and by at least `grain` for each level of `axis`, in multiples of `grain`.
     pub fn count(&self, axis: Axis, first: usize, grain: usize) -> usize {
-        (0..self.of(axis)).fold(first, |count, _| {
-            ((policy::GROWTH * count as f64 / grain as f64).round() as usize * grain).max(count + grain)
-        })
+        let times = |count: usize, factor: f64| (factor * count as f64 / grain as f64).round() as usize * grain;
+        let shrunk = |count: usize, _| times(count, policy::GROWTH.recip()).min(count.saturating_sub(grain)).max(grain);
+        let first = (self.of(axis)..0).fold(first, shrunk);
+        (0..self.of(axis)).fold(first, |count, _| times(count, policy::GROWTH).max(count + grain))
     }
 }
 

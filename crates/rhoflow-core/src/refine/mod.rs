@@ -8,6 +8,7 @@
 
 mod design;
 mod estimate;
+mod first;
 mod goals;
 mod levels;
 mod next;
@@ -17,6 +18,8 @@ mod search;
 #[cfg(test)]
 mod tests;
 
+pub use first::{first_levels, rougher_anchors};
 pub use levels::{Accuracy, Axis, Levels};
-pub use refinement::{Estimate, Refined, first_levels, refine};
+pub use policy::{LEAST_BUDGET, OVERDRAFT};
+pub use refinement::{Estimate, Refined, refine};
 pub use search::{Goal, Refinable, Solution};

@@ -18,11 +18,17 @@ pub const TOLERANCE_PER_MASS: f64 = 300.0;
 
 // Budgets.
 
-/// The shares of the budget for a solution of the first round, and at least for a later one.
-pub const FIRST_ROUND: f64 = 1.0 / 3.0;
-pub const LATER_ROUND: f64 = 0.1;
-/// The share of the first round's work after which it begins again with longer steps, if it can.
-pub const PATIENCE: f64 = 0.03;
+/// A search plans within its budget, and is stopped at this many times that. The rest, up to twice, describes the run.
+pub const OVERDRAFT: f64 = 1.6;
+/// The shares of the budget for the first round, and for each rougher one that follows a failure.
+pub const FIRST_ROUND: f64 = 0.7;
+pub const ROUGHER_ROUND: f64 = 0.15;
+/// The share after which the first round begins again with longer steps, if it can.
+pub const PATIENCE: f64 = 0.1;
+/// Few solutions take less than this many times the least work.
+pub const USUAL_PER_LEAST: f64 = 2.0;
+/// However small the budget, the first round has this one.
+pub const LEAST_BUDGET: f64 = 0.25 * SECOND;
 /// Work that is spent without a second thought, since nobody would wait for it.
 pub const CHEAP: f64 = 0.04 * SECOND;
 /// Once the risk is done, the other curves may ask for this share of its work.

@@ -5,7 +5,6 @@ use super::levels::{Axis, Levels};
 use super::policy;
 use super::search::{Goal, Refinable, Search};
 use crate::numerics::curve::Curve;
-use crate::numerics::parallel::SECOND;
 use crate::{Status, Stop};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -43,14 +42,7 @@ pub struct Estimate {
 pub fn refine<P: Refinable>(problem: &P, allowed: f64, budget: f64) -> (Refined, Option<(Levels, P::Kept)>) {
     let mut search = Search::new(problem, allowed / policy::MARGIN);
     problem.progress(0.0);
-    // However small the budget, there is one curve, with its error.
-    let (fallback, most) = (problem.rough_start(), (policy::FIRST_ROUND * budget).max(SECOND));
-    let mut stop = search.adopt(search.design.clone(), if fallback.is_some() { policy::PATIENCE * most } else { most });
-    if let (Some(Stop::OutOfWork), Some(anchor)) = (stop, fallback) {
-        search.solved.retain(|_, solution| solution.stop.is_none());
-        search.design = Design::first(&anchor, problem.axes());
-        stop = search.adopt(search.design.clone(), most);
-    }
+    let mut stop = search.first_round(budget);
     let (first, goals) = (search.error().peak(), problem.goals());
     for _ in 0..policy::MOST_ROUNDS {
         let (left, earlier) = (budget - search.work, search.earlier.clone());
@@ -59,7 +51,7 @@ pub fn refine<P: Refinable>(problem: &P, allowed: f64, budget: f64) -> (Refined,
         let Some(next) = next.flatten() else { break };
         let done = (first / search.error().peak()).ln() / (first / search.allowed).ln();
         problem.progress(done.max(search.work / budget).clamp(0.0, 0.99));
-        stop = search.adopt(next, left.max(policy::LATER_ROUND * budget));
+        stop = search.adopt(next, policy::OVERDRAFT * budget - search.work);
         // A fresh beginning that fails settles no surprise.
         if stop.is_some() {
             search.earlier = earlier;
@@ -82,7 +74,7 @@ impl<P: Refinable> Search<'_, P> {
             let most = (needed + goal.spare.unwrap_or(0.0).max(policy::SPARE_SHARE * needed)).min(budget);
             let next = |search: &Self| if search.misses() { search.next_deeper(most - search.work) } else { None };
             while let Some(design) = self.for_goal(goals, index, next) {
-                let (before, stop) = (self.design.clone(), self.adopt(design, budget - self.work));
+                let (before, stop) = (self.design.clone(), self.adopt(design, policy::OVERDRAFT * budget - self.work));
                 if stop.is_some() || !self.is_done(goals) {
                     self.design = before;
                     return stop.filter(|&stop| stop == Stop::Interrupted);
@@ -92,13 +84,17 @@ impl<P: Refinable> Search<'_, P> {
         None
     }
 
-    /// Solves what a design lacks, and takes it up unless a solver stopped.
-    fn adopt(&mut self, design: Design, budget: f64) -> Option<Stop> {
+    /// Solves what a design lacks, within a `budget` for them all, and takes it up unless a solver stopped.
+    pub(super) fn adopt(&mut self, design: Design, budget: f64) -> Option<Stop> {
         let (needed, problem) = (design.solutions(), self.problem);
         let mut missing: Vec<&Levels> = needed.iter().filter(|levels| !self.solved.contains_key(levels)).collect();
         // With the longest first, the threads end together.
         missing.sort_by(|x, y| self.cost(y).total_cmp(&self.cost(x)));
-        let solve = |levels: &Levels| (levels.clone(), problem.solve(levels, budget));
+        let total: f64 = missing.iter().map(|levels| self.cost(levels)).sum();
+        let even = (missing.len() as f64).recip();
+        let share = |levels: &Levels| if total.is_finite() { self.cost(levels) / total } else { even };
+        let budgets: BTreeMap<_, _> = missing.iter().map(|&levels| (levels, share(levels) * budget)).collect();
+        let solve = |levels: &Levels| (levels.clone(), problem.solve(levels, budgets[levels]));
         let solutions: BTreeMap<_, _> = missing.into_iter().par_bridge().map(solve).collect();
         self.work += solutions.values().map(|solution| solution.work).sum::<f64>();
         self.solved.extend(solutions);
@@ -157,7 +153,7 @@ impl<P: Refinable> Search<'_, P> {
         };
         Refined {
             status,
-            risk: self.value().iter().map(|risk| risk.max(0.0)).collect(),
+            risk: self.value(),
             others,
             error: error.iter().map(|error| policy::MARGIN * error).collect(),
             anchor: design.anchor.clone(),
@@ -172,9 +168,4 @@ impl<P: Refinable> Search<'_, P> {
             rate: self.rate(),
         }
     }
-}
-
-/// The solutions of the first round.
-pub fn first_levels(axes: Vec<Axis>) -> Vec<Levels> {
-    Design::first(&Levels::default(), axes).solutions().into_iter().collect()
 }

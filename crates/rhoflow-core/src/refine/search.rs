@@ -44,6 +44,9 @@ pub trait Refinable: Sync {
     /// A number in proportion to the work at these levels, or `None` if they are beyond reach.
     fn cost(&self, levels: &Levels) -> Option<f64>;
 
+    /// The least work of a first round about this anchor.
+    fn least_work(&self, anchor: &Levels) -> f64;
+
     fn solve(&self, levels: &Levels, budget: f64) -> Solution<Self::Kept>;
 
     /// Hears what share of the refinement is done.

@@ -39,6 +39,10 @@ impl Refinable for Known {
         Some(self.axes().into_iter().map(|axis| 1.5f64.powi(levels.of(axis))).product())
     }
 
+    fn least_work(&self, _: &Levels) -> f64 {
+        0.0
+    }
+
     fn solve(&self, levels: &Levels, _: f64) -> Solution<()> {
         let errors: Vec<f64> =
             self.axes.iter().map(|&(axis, first, ratio)| first * ratio.powi(levels.of(axis))).collect();

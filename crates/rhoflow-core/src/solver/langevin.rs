@@ -13,7 +13,7 @@ use crate::numerics::parallel::map_shards;
 use crate::numerics::random::{Purpose, normal, stream_of};
 use crate::potential::Potential;
 use crate::refine::{Axis, Levels};
-use ndarray::{Array2, ArrayView2, Zip};
+use ndarray::{Array2, ArrayView2, Zip, s};
 
 /// An interval that is halved this often is below rounding.
 const DEEPEST: u32 = 40;
@@ -37,6 +37,8 @@ struct State {
     elapsed: f64,
     theta: Array2<f64>,
     kicks: Array2<f64>,
+    /// For each radius, r₀ times the mean cosine between its block now and at the start.
+    aligned: Array2<f64>,
 }
 
 struct Steps<'a> {
@@ -44,6 +46,8 @@ struct Steps<'a> {
     optimizer: &'a Optimizer,
     /// The dimensions of the blocks whose radii are the last rows; none in the full space.
     blocks: Vec<f64>,
+    /// Those radii at the start.
+    radii: Array2<f64>,
     /// The ends of the intervals that are halved, on the schedule's clock.
     marks: Vec<f64>,
     seed: u64,
@@ -89,16 +93,24 @@ impl Method for Langevin {
         let (start, share) = (plan.start.cloud(levels, plan.accuracy()), 0.5f64.powi(levels.of(Axis::Time)));
         let longest = optimizer.clock.elapsed(problem.horizon) / FEWEST_STEPS * share;
         let squares = column_squares(start.w(optimizer.layout));
-        let now = State { elapsed: 0.0, kicks: Array2::zeros(start.theta.raw_dim()), theta: start.theta };
+        let blocks = plan.coordinates.reduced().map(|space| space.blocks.clone()).unwrap_or_default();
+        let radii = start.theta.slice(s![start.theta.nrows() - blocks.len().., ..]).to_owned();
+        let now = State {
+            elapsed: 0.0,
+            kicks: Array2::zeros(start.theta.raw_dim()),
+            aligned: radii.clone(),
+            theta: start.theta,
+        };
         Box::new(Steps {
             potential: plan.potential(levels),
             optimizer,
-            blocks: plan.coordinates.reduced().map(|space| space.blocks.clone()).unwrap_or_default(),
+            blocks,
+            radii,
             marks,
             seed: if matches!(plan.start, Start::Given(_)) { problem.sgd.seed } else { replica },
             tolerance: plan.tolerance.min(SAMPLED_TOLERANCE) * share * share,
             longest,
-            least_depth: (levels.of(Axis::Halvings) + levels.of(Axis::Time)) as u32,
+            least_depth: (levels.of(Axis::Halvings) + levels.of(Axis::Time)).max(0) as u32,
             mass: start.mass,
             squares,
             before: now.clone(),
@@ -181,7 +193,12 @@ impl Steps<'_> {
                 Some(0.0) => {}
                 Some(m) => {
                     let others = (m - 1.0) * variance * (piece.end - piece.start);
-                    values.zip_mut_with(&increment, |r, b| *r = ((*r + variance.sqrt() * b).powi(2) + others).sqrt());
+                    let aligned = state.aligned.row_mut(row - first_radius);
+                    Zip::from(values).and(aligned).and(increment).for_each(|r, aligned, b| {
+                        let along = *r + variance.sqrt() * b;
+                        *r = (along * along + others).sqrt();
+                        *aligned *= along / r.max(f64::MIN_POSITIVE);
+                    });
                 }
             }
         }
@@ -235,6 +252,12 @@ impl Stepper for Steps<'_> {
         };
         let law = Cloud { theta: between(&self.before.theta, &self.now.theta), mass: self.mass.clone() };
         SolverState { law, condensed: None, carried: between(&self.before.kicks, &self.now.kicks) }
+    }
+
+    /// |wₜ − w₀|² = (r − r₀)² + 2r·r₀(1 − cos).
+    fn hidden_movement(&self) -> f64 {
+        let now = self.now.theta.slice(s![self.now.theta.nrows() - self.blocks.len().., ..]);
+        2.0 * (&now * &(&self.radii - &self.now.aligned)).sum_axis(ndarray::Axis(0)).dot(&ndarray::aview1(&self.mass))
     }
 
     fn work(&self) -> f64 {

@@ -1,9 +1,11 @@
 //! The ways to move neurons through time. They do not know of each other.
 
+mod choice;
 mod coordinates;
 pub mod grid;
 pub mod langevin;
 pub mod particles;
+pub mod passes;
 pub mod path;
 mod plan;
 pub mod replay;
@@ -11,5 +13,6 @@ mod saddle;
 pub mod sgd;
 pub mod start;
 
+pub use choice::particle_method;
 pub use coordinates::Coordinates;
-pub use plan::{Method, Plan, SAMPLED_TOLERANCE};
+pub use plan::{Plan, SAMPLED_TOLERANCE};

@@ -21,6 +21,8 @@ const FINEST_STEPS: (f64, f64) = (1e-13, 2e-16);
 /// Each level divides that error by this. At the fifth order it takes 8^⅕ times the steps.
 const GAIN_PER_LEVEL: f64 = 8.0;
 const STEPS_PER_LEVEL: f64 = 1.5;
+/// Jumps lower the order, to between 1 and 2.
+const JUMPY_STEPS_PER_LEVEL: f64 = 3.0;
 /// A force cannot be told from zero below this many times the scheme's own error, within these bounds.
 const FORCE_NOISE: (f64, [f64; 2]) = (30.0, [1e-13, 1e-4]);
 /// A change δ in the neurons moves f by about α·δ, so this many times |y|/α is large. In lazy training that is far below
@@ -122,8 +124,8 @@ impl Method for Particles {
 
     fn cost(&self, plan: &Plan, levels: &Levels) -> Option<f64> {
         let force = plan.scheme.cost(levels, plan.accuracy(), plan.start.count(levels, plan.accuracy())?)?;
-        (self.step_tolerance(plan, levels) > FINEST_STEPS.1)
-            .then(|| STEPS_PER_LEVEL.powi(levels.of(Axis::Time)) * force)
+        let growth = if plan.scheme.has_jumps() { JUMPY_STEPS_PER_LEVEL } else { STEPS_PER_LEVEL };
+        (self.step_tolerance(plan, levels) > FINEST_STEPS.1).then(|| growth.powi(levels.of(Axis::Time)) * force)
     }
 
     fn stepper<'a>(
@@ -217,10 +219,10 @@ impl Stepper for Steps<'_> {
     }
 
     fn describe(&self) -> &'static str {
-        if self.integrator.implicit_steps() > 0 {
-            "explicit and stiff (Rosenbrock) time steps"
-        } else {
-            "adaptive Runge–Kutta steps"
+        match (self.integrator.implicit_steps(), self.integrator.stabilised_steps()) {
+            (0, 0) => "adaptive Runge–Kutta steps",
+            (0, _) => "explicit and stiff (Runge–Kutta–Chebyshev) time steps",
+            _ => "explicit and stiff (Rosenbrock) time steps",
         }
     }
 

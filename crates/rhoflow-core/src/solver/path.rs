@@ -38,6 +38,16 @@ pub trait Stepper: Send + Sync {
     /// At a time within the last step.
     fn at(&self, elapsed: f64) -> SolverState;
 
+    /// The risk then, if it knows that without asking the potential.
+    fn risk(&self, _elapsed: f64) -> Option<f64> {
+        None
+    }
+
+    /// What reduced coordinates hide of the mean of |θₜ − θ₀|² by now: noise turns the orthogonal parts.
+    fn hidden_movement(&self) -> f64 {
+        0.0
+    }
+
     fn work(&self) -> f64;
 
     /// Its time steps so far, in words.

@@ -6,7 +6,7 @@ use super::start::Start;
 use crate::model::{Cloud, InputRule, Population, Problem};
 use crate::outcome::Solver;
 use crate::potential::{Field, Potential, Scheme, Summary};
-use crate::refine::{Accuracy, Axis, Levels};
+use crate::refine::{Accuracy, Axis, Levels, first_levels};
 use crate::{Monitor, Note};
 use ndarray::ArrayView2;
 use std::sync::Arc;
@@ -50,6 +50,11 @@ pub trait Method: Send + Sync {
         false
     }
 
+    /// Whether it follows single neurons, and so knows where each began.
+    fn follows_neurons(&self) -> bool {
+        true
+    }
+
     /// Where to begin again, if the solutions at level 0 take too long.
     fn rough_start(&self, _plan: &Plan) -> Option<Levels> {
         None
@@ -69,8 +74,8 @@ pub struct Plan<'a> {
     pub summary: Summary,
     pub scheme: Arc<dyn Scheme>,
     pub method: Arc<dyn Method>,
-    /// Another method that may serve, if that one proves too slow.
-    pub fallback: Option<Arc<dyn Method>>,
+    /// Another plan that may serve, if this one proves too slow.
+    pub alternative: Option<Box<Plan<'a>>>,
     pub start: Start,
     pub coordinates: Coordinates,
     /// The population that the neurons meet, in their own dimension.
@@ -81,7 +86,7 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub fn accuracy(&self) -> Accuracy {
-        Accuracy::new(self.tolerance)
+        Accuracy::new(self.problem.solver.finest(self.tolerance))
     }
 
     pub fn axes(&self) -> Vec<Axis> {
@@ -90,6 +95,11 @@ impl<'a> Plan<'a> {
 
     pub fn cost(&self, levels: &Levels) -> Option<f64> {
         self.method.cost(self, levels)
+    }
+
+    /// The least work of the first round of a search from this anchor.
+    pub fn least_work(&self, anchor: &Levels) -> f64 {
+        first_levels(anchor, self.axes()).iter().filter_map(|levels| self.method.least_work(self, levels)).sum()
     }
 
     pub fn is_sampled(&self) -> bool {
@@ -137,12 +147,17 @@ impl<'a> Plan<'a> {
             .unwrap_or_else(|| field.predictions(self.coordinates.expand(cloud.clone()).view()))
     }
 
-    /// The same with its other method, or with sampled particles if they may do better than its product rule.
-    pub fn alternative(&self) -> Option<Self> {
-        if let Some(method) = self.fallback.clone() {
-            return Some(Self { method, fallback: None, ..self.clone() });
-        }
-        Some(Self { start: self.start.alternative()?, ..self.clone() })
+    pub fn with_alternative(self, alternative: Option<Self>) -> Self {
+        Self { alternative: alternative.map(Box::new), ..self }
+    }
+
+    /// The same for a problem that differs only in its output times.
+    pub fn for_problem<'b>(self, problem: &'b Problem) -> Plan<'b> {
+        let Self {
+            solver, summary, scheme, method, alternative, start, coordinates, population, tolerance, notes, ..
+        } = self;
+        let alternative = alternative.map(|plan| Box::new(plan.for_problem(problem)));
+        Plan { problem, solver, summary, scheme, method, alternative, start, coordinates, population, tolerance, notes }
     }
 
     /// The same with w in ℝᵈ, where it was in a span: neurons other than its own need that.

@@ -238,9 +238,10 @@ impl Start {
         }
     }
 
+    /// Weighted samples in the place of a product of many rules.
     pub fn alternative(&self) -> Option<Self> {
         match self {
-            Self::Product(law) if law.wide_variables() >= FEWEST_SAMPLED && law.tail.is_none() => {
+            Self::Product(law) if law.wide_variables() >= FEWEST_SAMPLED => {
                 Some(Self::Sampled(StartLaw { widened: true, ..law.clone() }))
             }
             _ => None,

@@ -2,12 +2,11 @@
 
 use crate::model::{Cloud, Dim, Init, LimitData, MethodChoice, Population, Problem, Source};
 use crate::outcome::Solver;
-use crate::potential::{Scheme, Summary, TOLERANCE, full_scheme, reduced_scheme};
+use crate::potential::{Scheme, Summary, TOLERANCE, full_scheme, reduced_scheme, teacher_scheme};
 use crate::solver::grid::{Domain, Grid};
-use crate::solver::langevin::Langevin;
-use crate::solver::particles::Particles;
+use crate::solver::passes::Passes;
 use crate::solver::start::{Start, StartLaw};
-use crate::solver::{Coordinates, Method, Plan, SAMPLED_TOLERANCE};
+use crate::solver::{Coordinates, Plan, SAMPLED_TOLERANCE, particle_method};
 use crate::{NoteKind, Refusal};
 use std::sync::Arc;
 
@@ -17,6 +16,10 @@ const MOST_BLOCKS: usize = 4;
 const SMALLEST_START: f64 = 1e-100;
 /// Particles are few if they lie on this many curves at most: a tile then holds four nodes of each.
 const FEW_CURVES: usize = 4;
+/// The tightest tolerance that a few thousand sampled particles meet.
+const FINEST_AT_ONCE: f64 = 1e-3;
+/// From so many samples and so many numbers on, a set is large: a pass over it is several batches, and dear.
+const LARGE_SET: (usize, usize) = (1000, 50_000);
 
 /// The limit: reduced wherever the problem has the symmetry.
 pub fn limit(problem: &Problem) -> Result<Plan<'_>, Refusal> {
@@ -27,13 +30,9 @@ pub fn limit(problem: &Problem) -> Result<Plan<'_>, Refusal> {
         (None, Init::Laws(laws)) => {
             let (summary, start) =
                 (Summary::new(problem, source)?, Start::Sampled(StartLaw::full(laws, problem.finite_dim()?)?));
-            of_particles(
-                problem,
-                full_scheme(problem, &summary, source, None),
-                summary,
-                start,
-                Coordinates::Full(problem.space()),
-            )?
+            let (scheme, coordinates) =
+                (full_scheme(problem, &summary, source, None), Coordinates::Full(problem.space()));
+            with_passes(of_particles(problem, scheme, summary, start, coordinates)?)
         }
     };
     with_limit_method(plan)
@@ -90,7 +89,37 @@ fn reduced(problem: &Problem, population: Population) -> Result<Plan<'_>, Refusa
     let are_few = moves_particles && start.law().is_some_and(|law| law.is_curve() && law.atoms() <= FEW_CURVES);
     let scheme = reduced_scheme(problem, &summary, &population, are_few);
     let plan = of_particles(problem, scheme, summary, start, Coordinates::Reduced(population.space()))?;
-    Ok(Plan { notes: [notes, plan.notes].concat(), population: Some(population), ..plan })
+    let plan = Plan { notes: [notes, plan.notes].concat(), population: Some(population), ..plan };
+    Ok(if moves_particles { with_samples(plan) } else { plan })
+}
+
+/// Sampled particles may do better than a product of many rules. With a teacher they meet in pairs, whose error has no floor.
+fn with_samples(plan: Plan) -> Plan {
+    let pairs = plan.population.as_ref().and_then(|population| teacher_scheme(plan.problem, &plan.summary, population));
+    let Some(scheme) = pairs.filter(|_| plan.start.is_sampled() || plan.start.alternative().is_some()) else {
+        let alternative = plan.start.alternative().map(|start| Plan { start, ..plan.clone() });
+        return plan.with_alternative(alternative);
+    };
+    let in_pairs = Plan { scheme, start: plan.start.clone().sampled(), ..plan.clone() };
+    let wants_no_floor = plan.problem.solver.relative_tolerance.is_some();
+    if plan.start.is_sampled() || wants_no_floor || plan.tolerance >= FINEST_AT_ONCE {
+        return in_pairs;
+    }
+    plan.with_alternative(Some(in_pairs))
+}
+
+/// On a finite set, passes of SGD may do better than the whole force. They are sure to where that is dear, or has
+/// jumps, which keep every method to short steps.
+fn with_passes(plan: Plan) -> Plan {
+    let Problem { data, optimizer, .. } = plan.problem;
+    let may_serve = plan.scheme.is_finite_set() && !optimizer.is_noisy() && plan.tolerance >= FINEST_AT_ONCE;
+    let Some(set) = data.set().filter(|_| may_serve) else { return plan };
+    let (by_passes, samples) = (Plan { method: Arc::new(Passes), ..plan.clone() }, &set.training);
+    let is_large = samples.y.len() >= LARGE_SET.0 && samples.x.len() >= LARGE_SET.1;
+    if is_large || plan.scheme.has_jumps() {
+        return by_passes;
+    }
+    plan.with_alternative(Some(by_passes))
 }
 
 fn network<'a>(problem: &'a Problem, source: Source, neurons: Cloud) -> Result<Plan<'a>, Refusal> {
@@ -118,8 +147,6 @@ fn of_particles(
         let message = format!("a layer starts at the size {size:e}, and the least is {SMALLEST_START:e}");
         return Err(Refusal::new("init", message, "start it larger, or at exactly 0"));
     }
-    let method: Arc<dyn Method> =
-        if problem.optimizer.is_noisy() { Arc::new(Langevin) } else { Arc::new(Particles::default()) };
     let sampled = "means over the inputs are taken on a fixed sample; `risk_error` includes the error of that.";
     let notes = Vec::from_iter(scheme.is_sampled().then(|| NoteKind::Approximation.note(sampled)));
     let population = problem.data.population().cloned();
@@ -128,8 +155,8 @@ fn of_particles(
         solver: Solver::Limit,
         summary,
         scheme,
-        method,
-        fallback: None,
+        method: particle_method(&problem.optimizer),
+        alternative: None,
         start,
         coordinates,
         population,
@@ -157,9 +184,9 @@ fn with_limit_method(plan: Plan) -> Result<Plan, Refusal> {
     match Domain::new(plan.problem, plan.start.law().zip(space)).and_then(|domain| Grid::surveyed(domain, &sampled)) {
         Ok(grid) => {
             let tolerance = solver.tolerance.unwrap_or(grid.default_tolerance(&plan));
-            let fallback =
-                (solver.method == MethodChoice::Auto && tolerance >= SAMPLED_TOLERANCE).then(|| sampled.method.clone());
-            Ok(Plan { tolerance, method: Arc::new(grid), fallback, ..sampled })
+            let may_sample = solver.method == MethodChoice::Auto && tolerance >= SAMPLED_TOLERANCE;
+            let alternative = may_sample.then(|| Plan { tolerance, ..sampled.clone() });
+            Ok(Plan { tolerance, method: Arc::new(grid), ..sampled }.with_alternative(alternative))
         }
         Err(refusal) if solver.method == MethodChoice::Grid => Err(refusal),
         Err(_) => Ok(sampled),

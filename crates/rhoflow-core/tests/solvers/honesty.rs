@@ -90,6 +90,10 @@ fn two_levels_that_agree_by_chance_are_not_believed() {
     )
     .unwrap();
     assert_covers(&run, 1, 0.466104, 2e-6);
+    // The right value is from a solver in polar coordinates.
+    let on_sphere =
+        problem(gaussian(2, "z1"), "clamp(u, -1, 1)", &evenly(0.2, 2)).with(|problem| problem.optimizer.sphere = true);
+    assert_covers(&study::limit(&on_sphere, &Unwatched).unwrap(), 2, 0.798254, 2e-6);
 }
 
 #[test]
@@ -119,9 +123,46 @@ fn a_flow_that_learns_its_sample_by_heart_is_not_ok() {
 
 #[test]
 fn an_effort_that_pays_for_no_first_round_is_refused() {
-    let problem = problem(gaussian(9, "sign(z1 + z2 + z3)"), "tanh(4*u)", &[0.0, 4.0]).logistic().effort(0.001);
-    let refusal = study::limit(&problem, &Unwatched).unwrap_err();
+    let problem =
+        problem(gaussian(300, "z1"), "tanh", &[0.0, 4.0]).samples(2000, Order::Random).width(2000).effort(0.001);
+    let refusal = study::flow(&problem, &Unwatched).unwrap_err();
     assert!(refusal.key == "solver.effort" && refusal.remedy.contains("raise it to"), "{refusal}");
+}
+
+#[test]
+fn a_small_effort_gives_a_rough_whole_curve() {
+    let problem = problem(gaussian(9, "sign(z1 + z2 + z3)"), "tanh(4*u)", &evenly(4.0, 5)).logistic();
+    let [rough, finer] = [0.001, 0.05].map(|effort| study::limit(&problem.clone().effort(effort), &Unwatched).unwrap());
+    assert!(rough.status == Status::Unconverged && rough.risk_error.peak() < 0.3, "{:?}", rough.risk_error);
+    (0..6).for_each(|time| assert_covers(&rough, time, finer.risk[time], finer.risk_error[time]));
+}
+
+#[test]
+fn coarse_grids_that_agree_by_chance_are_not_believed() {
+    let problem = problem(gaussian(100, "z1"), "u", &evenly(1.0, 5)).frozen_a(1.0).temperature("0.1");
+    let run = study::limit(&problem.with(|problem| problem.optimizer.weight_decay = 0.2), &Unwatched).unwrap();
+    assert!(run.method.contains("grid"), "{}", run.method);
+    for (time, t) in run.t.iter().enumerate() {
+        assert_covers(&run, time, (1.0 - (1.0 - (-2.4 * t).exp()) / 1.2).powi(2), 0.0);
+    }
+}
+
+#[test]
+fn noise_moves_neurons_as_it_does_an_ornstein_uhlenbeck_process() {
+    // With σ(u) = u and y = 0 the mean of w stays 0, so there is no force. Each coordinate has the variance 1/d at first.
+    let (dim, decay, temperature) = (6.0, 0.5, 0.2);
+    let movement = |t: f64| {
+        let kept = (-2.0 * decay * t).exp();
+        ((1.0 - kept).powi(2) + dim * temperature / (2.0 * decay) * (1.0 - kept * kept)).sqrt()
+    };
+    for method in [MethodChoice::Grid, MethodChoice::Particles] {
+        let problem = problem(gaussian(dim as usize, "0*z1"), "u", &evenly(2.0, 4)).frozen_a(1.0).temperature("0.2");
+        let problem = problem.with(|problem| (problem.optimizer.weight_decay, problem.solver.method) = (decay, method));
+        let run = study::limit(&problem, &Unwatched).unwrap();
+        let [values, errors] = ["movement", "movement_error"].map(|name| run.measures.curve(&[name]).unwrap());
+        let holds = |time: usize| (values[time] - movement(run.t[time])).abs() <= errors[time];
+        assert!((0..5).all(holds) && errors.peak() < 0.4, "{method:?}: {values:?} ± {errors:?}");
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod agreement;
 mod build;
 mod coupling;
 mod density;
+mod hard;
 mod honesty;
 mod limit;
 mod potentials;

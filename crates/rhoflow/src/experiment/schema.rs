@@ -16,7 +16,7 @@ const TABLES: [(&str, &str); 15] = [
     ("init", "a b w paired from"),
     ("train", "time steps epochs step batch loss rate schedule temperature weight_decay sphere seed precision"),
     ("output", "times points spacing start observe"),
-    ("solver", "tolerance effort method"),
+    ("solver", "tolerance relative_tolerance effort method"),
     ("limit", "dim data"),
     ("data.target", "network activation"),
     ("data.test", "x y"),

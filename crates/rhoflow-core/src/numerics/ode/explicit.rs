@@ -1,9 +1,10 @@
 //! Tsitouras' pair of orders 5 and 4, with its interpolant of order 4.
 
-use super::system::{Attempt, Counted, State, System, combine};
+use super::system::{Attempt, Counted, State, System, combine, cubic_interpolant};
 use ndarray::Zip;
 
 pub const ORDER: f64 = 5.0;
+pub const EVALUATIONS: f64 = STAGES.len() as f64;
 
 /// The last row is the solution.
 const STAGES: [&[f64]; 6] = [
@@ -36,8 +37,7 @@ pub fn step(system: &mut Counted<impl System>, y: &State, slope: &State, h: f64)
     // The last two stages are at the same time, so their difference shows the fastest decay.
     let distance = |x: &State, y: &State| Zip::from(x).and(y).fold(0.0, |sum, x, y| sum + (x - y) * (x - y)).sqrt();
     let stiffness = h * distance(&slopes[6], &slopes[5]) / distance(&end, &before);
-    let first = Zip::from(y).and(&end).and(slope).map_collect(|y0, y1, k| h * k - (y1 - y0));
-    let second = Zip::from(y).and(&end).and(&slopes[6]).and(&first).map_collect(|y0, y1, k, c| y1 - y0 - h * k - c);
+    let [first, second] = cubic_interpolant([y, &end], [slope, &slopes[6]], h);
     let [error, third] = [ERROR, INTERPOLANT].map(|weights| combine(State::zeros(y.raw_dim()), h, &weights, &slopes));
     Attempt { end, end_slope: slopes.swap_remove(6), error, interpolant: vec![first, second, third], stiffness }
 }

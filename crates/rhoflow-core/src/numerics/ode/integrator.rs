@@ -1,18 +1,42 @@
 //! Chooses the size and the method of each step.
 
-use super::system::{Counted, Norm, State, System};
-use super::{explicit, implicit};
+use super::fastest::FastestMode;
+use super::system::{Attempt, Counted, Norm, State, System};
+use super::{explicit, implicit, stabilised};
 use ndarray::Zip;
 
 /// The step fell to nothing: the solution blows up, or is not defined.
 #[derive(Debug)]
 pub struct Stalled;
 
+/// Stability limits an explicit step from this product of the step and the fastest rate on.
+const EDGE: f64 = 2.0;
+/// The evaluations between reviews of a stiff method, and the share of the explicit pace that it must keep.
+const REVIEW: u64 = 600;
+const LEAST_PACE: f64 = 0.7;
+/// The explicit steps that must be left for a stiff method to be worth trying: the stabilised one, and the implicit one.
+const LONG_WAY: [f64; 2] = [20.0, 200.0];
+/// The limited steps after which each is first tried.
+const PATIENCE: [u32; 2] = [3, 12];
+/// Below this tolerance the second order of the stabilised method takes too many steps.
+const FINEST_STABILISED: f64 = 2e-6;
+/// From this product of the step and the fastest rate on, its fifty stages cost more than an implicit step.
+const MANY_STAGES: f64 = 1600.0;
+
 enum Mode {
     /// With the number of recent steps that stability limited.
-    Explicit { limited: u32 },
-    /// With the time that an explicit evaluation gained, and the time and the evaluations at the last review.
-    Implicit { explicit_pace: f64, since: (f64, u64) },
+    Explicit {
+        limited: u32,
+    },
+    Stabilised(FastestMode),
+    Implicit,
+}
+
+/// The time that an explicit evaluation gained, and the time and the evaluations at the last review of a stiff method.
+#[derive(Default)]
+struct Review {
+    explicit_pace: f64,
+    since: (f64, u64),
 }
 
 pub struct Integrator<S> {
@@ -33,9 +57,11 @@ pub struct Integrator<S> {
 
     mode: Mode,
     is_at_edge: bool,
-    /// How many limited steps it takes to try the implicit method; it doubles whenever that does not pay.
-    patience: u32,
+    review: Review,
+    /// A factor on the limited steps that it takes to try a stiff method. It grows whenever that does not pay.
+    reluctance: u32,
     evaluations: u64,
+    stabilised_steps: u64,
     implicit_steps: u64,
 }
 
@@ -61,8 +87,10 @@ impl<S: System> Integrator<S> {
             sizes,
             mode,
             is_at_edge: false,
-            patience: 12,
+            review: Review::default(),
+            reluctance: 1,
             evaluations: 1,
+            stabilised_steps: 0,
             implicit_steps: 0,
         }
     }
@@ -78,6 +106,10 @@ impl<S: System> Integrator<S> {
 
     pub fn evaluations(&self) -> u64 {
         self.evaluations
+    }
+
+    pub fn stabilised_steps(&self) -> u64 {
+        self.stabilised_steps
     }
 
     pub fn implicit_steps(&self) -> u64 {
@@ -99,17 +131,25 @@ impl<S: System> Integrator<S> {
 
     /// Tries one step, which may be rejected.
     pub fn advance(&mut self) -> Result<(), Stalled> {
+        let mut counted = Counted { system: &self.system, evaluations: &mut self.evaluations };
+        let mut rate = 0.0;
+        if let Mode::Stabilised(fastest) = &mut self.mode {
+            rate = fastest.bound(|y| counted.velocity(y), &self.y, &self.slope);
+            self.step = self.step.min(stabilised::longest_step(rate));
+        }
         let is_last = self.step * 1.05 >= self.end - self.t;
         let h = if is_last { self.end - self.t } else { self.step };
         if !(is_last || h > 1e-14 * self.t.max(1e-200)) {
             return Err(Stalled);
         }
-        let mut counted = Counted { system: &self.system, evaluations: &mut self.evaluations };
         let large = self.system.large_change();
         let norm_of = |sizes: &[f64]| norm(sizes, &self.from_zero, self.system.weights(), self.tolerance, large);
         let (attempt, order) = match self.mode {
             Mode::Explicit { .. } => (Some(explicit::step(&mut counted, &self.y, &self.slope, h)), explicit::ORDER),
-            Mode::Implicit { .. } => {
+            Mode::Stabilised(_) => {
+                (Some(stabilised::step(&mut counted, &self.y, &self.slope, h, rate)), stabilised::ORDER)
+            }
+            Mode::Implicit => {
                 (implicit::step(&mut counted, &self.y, &self.slope, h, &norm_of(&self.sizes)), implicit::ORDER)
             }
         };
@@ -129,40 +169,55 @@ impl<S: System> Integrator<S> {
         self.step = h * (0.87 * error.powf(-0.7 / order) * memory).clamp(0.2, 6.0);
         if error <= 1.0 {
             self.last_error = error.max(1e-4);
-            let start = std::mem::replace(&mut self.y, attempt.end);
-            self.last = Some((self.t, start, attempt.interpolant));
-            (self.t, self.slope, self.sizes) = (if is_last { self.end } else { self.t + h }, attempt.end_slope, sizes);
-            self.choose_method(h, attempt.stiffness);
+            let Attempt { end, end_slope, error, interpolant, stiffness } = attempt;
+            self.last = Some((self.t, std::mem::replace(&mut self.y, end), interpolant));
+            (self.t, self.slope, self.sizes) = (if is_last { self.end } else { self.t + h }, end_slope, sizes);
+            match self.mode {
+                Mode::Explicit { limited } => self.consider_stiff(limited, h, stiffness, error),
+                Mode::Stabilised(_) | Mode::Implicit => self.review_stiff(stiffness),
+            }
         }
         Ok(())
     }
 
-    fn choose_method(&mut self, h: f64, stiffness: f64) {
-        /// The evaluations between reviews of the implicit method, and the explicit steps left that make it worth trying.
-        const REVIEW: u64 = 600;
-        const LONG_WAY: f64 = 200.0;
-        match &mut self.mode {
-            Mode::Explicit { limited } => {
-                // Near the edge of stability a fast mode rings with all the error allowed, and to allow less costs little.
-                if stiffness > 2.0 && !self.system.has_jumps() && !std::mem::replace(&mut self.is_at_edge, true) {
-                    self.tolerance /= 10.0;
-                }
-                *limited = if stiffness > 2.0 { *limited + 1 } else { limited.saturating_sub(1) };
-                if *limited >= self.patience && self.end - self.t > LONG_WAY * h {
-                    self.mode = Mode::Implicit { explicit_pace: h / 6.0, since: (self.t, self.evaluations) };
-                    self.step *= 4.0;
-                }
-            }
-            Mode::Implicit { explicit_pace, since } => {
-                self.implicit_steps += 1;
-                let spent = self.evaluations - since.1;
-                if spent >= REVIEW && (self.t - since.0) / (spent as f64) < 0.7 * *explicit_pace {
-                    (self.step, self.patience) = (6.0 * *explicit_pace, self.patience.saturating_mul(3));
-                    self.mode = Mode::Explicit { limited: 0 };
-                } else if spent >= REVIEW {
-                    *since = (self.t, self.evaluations);
-                }
-            }
+    /// After an explicit step of length h. At the edge of stability its `error` is mostly the fastest mode.
+    fn consider_stiff(&mut self, limited: u32, h: f64, stiffness: f64, error: State) {
+        let (is_limited, has_jumps) = (stiffness > EDGE, self.system.has_jumps());
+        // Near the edge of stability a fast mode rings with all the error allowed, and to allow less costs little.
+        if is_limited && !has_jumps && !std::mem::replace(&mut self.is_at_edge, true) {
+            self.tolerance /= 10.0;
+        }
+        let limited = if is_limited { limited + 1 } else { limited.saturating_sub(1) };
+        // An implicit step would leap over a jump at which a particle should stick.
+        let is_implicit = !has_jumps && (self.tolerance < FINEST_STABILISED || self.reluctance > 1);
+        let choice = usize::from(is_implicit);
+        if limited < PATIENCE[choice].saturating_mul(self.reluctance) || self.end - self.t <= LONG_WAY[choice] * h {
+            self.mode = Mode::Explicit { limited };
+            return;
+        }
+        self.review = Review { explicit_pace: h / explicit::EVALUATIONS, since: (self.t, self.evaluations) };
+        if is_implicit {
+            (self.mode, self.step) = (Mode::Implicit, 4.0 * self.step);
+        } else {
+            self.mode = Mode::Stabilised(FastestMode::new(error));
+        }
+    }
+
+    fn review_stiff(&mut self, stiffness: f64) {
+        let is_implicit = matches!(self.mode, Mode::Implicit);
+        *if is_implicit { &mut self.implicit_steps } else { &mut self.stabilised_steps } += 1;
+        if stiffness > MANY_STAGES && !self.system.has_jumps() && self.reluctance == 1 {
+            self.mode = Mode::Implicit;
+        }
+        let Review { explicit_pace, since: (t, evaluations) } = self.review;
+        let spent = self.evaluations - evaluations;
+        if spent < REVIEW {
+            return;
+        }
+        self.review.since = (self.t, self.evaluations);
+        if (self.t - t) / (spent as f64) < LEAST_PACE * explicit_pace {
+            (self.step, self.reluctance) = (explicit::EVALUATIONS * explicit_pace, self.reluctance.saturating_mul(3));
+            self.mode = Mode::Explicit { limited: 0 };
         }
     }
 }

@@ -71,7 +71,12 @@ impl<S: System> Counted<'_, S> {
 }
 
 /// start + factor·Σ weightᵢ·termᵢ.
-pub fn combine(mut start: State, factor: f64, weights: &[f64], terms: &[State]) -> State {
+pub fn combine<'a>(
+    mut start: State,
+    factor: f64,
+    weights: &[f64],
+    terms: impl IntoIterator<Item = &'a State> + Copy,
+) -> State {
     let sums = start.as_slice_mut().expect("states are in standard layout");
     // A piece at a time, which stays in cache.
     vectorized!(for piece in tiles(0..sums.len(), 1024) {
@@ -83,4 +88,11 @@ pub fn combine(mut start: State, factor: f64, weights: &[f64], terms: &[State]) 
         }
     });
     start
+}
+
+/// c₀ and c₁ of the cubic with these values and slopes at the ends of a step.
+pub fn cubic_interpolant([y0, y1]: [&State; 2], [k0, k1]: [&State; 2], h: f64) -> [State; 2] {
+    let first = Zip::from(y0).and(y1).and(k0).map_collect(|y0, y1, k| h * k - (y1 - y0));
+    let second = Zip::from(y0).and(y1).and(k1).and(&first).map_collect(|y0, y1, k, c| y1 - y0 - h * k - c);
+    [first, second]
 }

@@ -41,6 +41,11 @@ fn the_methods_have_their_orders() {
     let norm = norm(&[1.0, 1.0], &[false; 2], &[1.0], 1e-9, f64::INFINITY);
     let measured = order(40, |system, y, slope, h| implicit::step(system, y, slope, h, &norm).unwrap());
     assert!((measured / implicit::ORDER - 1.0).abs() < 0.05, "{measured}");
+    for stages in [2.0f64, 7.0, 60.0] {
+        let measured =
+            order(400, |system, y, slope, h| stabilised::step(system, y, slope, h, 0.6 * (stages * stages - 1.0) / h));
+        assert!((measured / stabilised::ORDER - 1.0).abs() < 0.05, "{measured}");
+    }
 }
 
 #[test]
@@ -68,6 +73,18 @@ fn a_stiff_problem_switches_method_and_interpolates() {
         assert!((integrator.at(t)[[1, 0]] - (-2.0 * t).exp() - 5.0 * (-1e6 * t).exp()).abs() < 1e-5, "t = {t}");
     }
     assert!(integrator.implicit_steps() > 0 && integrator.evaluations() < 5000, "{}", integrator.evaluations());
+}
+
+#[test]
+fn a_loose_tolerance_takes_stabilised_steps() {
+    let system = Single(|x, y| [-x, -3e3 * (y - x * x) - 2.0 * x * x]);
+    let mut integrator = Integrator::new(system, array![[1.0], [6.0]], 3.0, 1e-3);
+    while integrator.time() < 3.0 {
+        integrator.advance().unwrap();
+    }
+    assert!((integrator.at(3.0)[[0, 0]] - (-3f64).exp()).abs() < 1e-3);
+    // Explicit steps would take 16,000.
+    assert!(integrator.stabilised_steps() > 0 && integrator.evaluations() < 2000, "{}", integrator.evaluations());
 }
 
 #[test]

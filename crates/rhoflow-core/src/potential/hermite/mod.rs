@@ -24,6 +24,6 @@ pub use kernel::Kernel;
 pub use moments::Moments;
 pub use pairwise::{Pairwise, TargetPart, TargetTerm};
 pub use projection::Projection;
-pub use schemes::{MomentScheme, PairScheme};
+pub use schemes::{MANY_TEACHERS, MomentScheme, PairScheme};
 pub use series::Series;
 pub use spectrum::Spectra;

@@ -11,6 +11,9 @@ use crate::numerics::rule::Rule;
 use crate::potential::Potential;
 use ndarray::{Array2, ArrayView2};
 
+/// Neurons in their own field take this share of the work, since each pair meets once.
+pub const MUTUAL_SHARE: f64 = 0.55;
+
 pub struct Pairwise {
     pub kernel: Kernel,
     pub alpha: f64,
@@ -67,10 +70,17 @@ impl TargetPart {
     }
 }
 
+impl Pairwise {
+    /// Whether the sources are the neurons themselves, one for one.
+    fn has_one_copy(&self) -> bool {
+        self.cosine.as_ref().is_none_or(|rule| rule.count() == 1)
+    }
+}
+
 impl Potential for Pairwise {
     fn risk(&self, cloud: CloudView) -> f64 {
         let sources = self.kernel.sources(cloud, self.alpha, self.cosine.as_ref());
-        let own = self.alpha * self.kernel.overlap(cloud, &sources, self.cosine.is_none());
+        let own = self.alpha * self.kernel.overlap(cloud, &sources, self.has_one_copy());
         let target = match &self.target {
             TargetTerm::Teacher(teacher) => self.alpha * self.kernel.overlap(cloud, teacher, false),
             TargetTerm::Expanded(target) => target.overlap(cloud),
@@ -85,7 +95,7 @@ impl Potential for Pairwise {
             TargetTerm::Teacher(teacher) => self.kernel.force(theta, self.alpha, teacher, false),
             TargetTerm::Expanded(target) => target.force(theta),
         };
-        self.kernel.force(theta, self.alpha, &own, points.is_none() && self.cosine.is_none()) + target
+        self.kernel.force(theta, self.alpha, &own, points.is_none() && self.has_one_copy()) + target
     }
 
     fn surcharge(&self) -> f64 {
@@ -98,7 +108,9 @@ impl Potential for Pairwise {
             TargetTerm::Teacher(teacher) => teacher.count() as f64 * pair,
             TargetTerm::Expanded(target) => target.expansion.work() + 60.0 * self.dim as f64,
         };
-        let sources = (sources * self.cosine.as_ref().map_or(1, Rule::count)) as f64;
+        let is_mutual = sources == points && self.has_one_copy() && matches!(self.kernel, Kernel::Closed(_));
+        let share = if is_mutual { MUTUAL_SHARE } else { 1.0 };
+        let sources = share * (sources * self.cosine.as_ref().map_or(1, Rule::count)) as f64;
         points.max(LANES) as f64 * (sources * pair + target + 2.0 * self.kernel.neuron_work(self.dim))
     }
 }

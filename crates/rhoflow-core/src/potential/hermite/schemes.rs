@@ -2,7 +2,7 @@
 
 use super::kernel::Kernel;
 use super::moments::Moments;
-use super::pairwise::{Pairwise, TargetPart, TargetTerm};
+use super::pairwise::{MUTUAL_SHARE, Pairwise, TargetPart, TargetTerm};
 use super::series::Series;
 use super::spectrum::Spectra;
 use crate::model::{Cloud, SCALAR, Space, Teacher};
@@ -25,6 +25,9 @@ const LONG_POLYNOMIAL: usize = 24;
 const LOWEST_FOR_PAIRS: usize = 12;
 const HIGHEST_DEGREE: usize = 8192;
 const MOST_TERMS: f64 = 1.1e6;
+/// From so many directions on, moments cannot reach a high degree, and pairs need many particles.
+pub const MANY_TEACHERS: usize = 3;
+const MANY_DIMENSIONS: f64 = 50.0;
 /// The arithmetic for each term of the moments, and of a target in the full space.
 const MOMENT_WORK: f64 = 5.0;
 const TARGET_WORK: f64 = 7.0;
@@ -124,6 +127,12 @@ impl PairScheme {
         self.degree(levels).min(self.series.projection.degree().unwrap_or(usize::MAX))
     }
 
+    /// The nodes in the cosine between two orthogonal parts. In many dimensions it is nearly 0, and a first node there will do.
+    fn cosines(&self, levels: &Levels) -> usize {
+        let is_narrow = self.space.blocks[0] >= MANY_DIMENSIONS && self.series.k >= MANY_TEACHERS;
+        levels.count(Axis::Cosines, if is_narrow { 1 } else { 2 }, 1)
+    }
+
     /// That of the activation's coefficients. Beside the pairs they cost little, and are far finer than the tolerance.
     fn precision(accuracy: Accuracy) -> f64 {
         accuracy.tolerance * 0.1f64.powi(2)
@@ -156,11 +165,12 @@ impl Scheme for PairScheme {
         if terms >= MOST_TERMS || degree > HIGHEST_DEGREE || !holds_target {
             return None;
         }
-        let copies =
-            if self.axes().contains(&Axis::Cosines) { levels.count(Axis::Cosines, 4, 1) as f64 / 2.0 } else { 1.0 };
+        let copies = if self.axes().contains(&Axis::Cosines) { self.cosines(levels) as f64 } else { 1.0 };
+        let share = if copies == 1.0 && self.dim.is_none() && series.is_closed() { MUTUAL_SHARE } else { 1.0 };
         let pair = Kernel::work_of_pair(self.dim.unwrap_or(series.k), (!series.is_closed()).then_some((degree, 1)));
-        let work =
-            count * copies * pair + TARGET_WORK * terms + series.spectra(degree, Self::precision(accuracy)).work();
+        let work = count * share * copies * pair
+            + TARGET_WORK * terms
+            + series.spectra(degree, Self::precision(accuracy)).work();
         Some(Demand { work, numbers: count * copies * degree as f64 })
     }
 
@@ -182,7 +192,7 @@ impl Scheme for PairScheme {
             )))
         };
         let m = if self.space.blocks[0].is_finite() { self.space.blocks[0] } else { 0.0 };
-        let cosine = self.dim.is_none().then(|| Law::cosine(m).gauss(levels.count(Axis::Cosines, 2, 1)));
+        let cosine = self.dim.is_none().then(|| Law::cosine(m).gauss(self.cosines(levels)));
         Box::new(Pairwise { kernel: kernel(own), alpha, dim: rows, cosine, target, energy: series.projection.energy() })
     }
 
@@ -195,6 +205,11 @@ impl Scheme for PairScheme {
 
     fn error(&self) -> f64 {
         self.series.projection.error()
+    }
+
+    fn precision(&self, accuracy: Accuracy) -> f64 {
+        let is_exact = self.series.is_closed() || self.series.objective.activation.degree().is_some();
+        if is_exact { 0.0 } else { Self::precision(accuracy) }
     }
 
     fn conditional(&self) -> Option<Arc<dyn Scheme>> {

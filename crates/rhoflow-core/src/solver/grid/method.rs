@@ -87,6 +87,10 @@ impl Method for Grid {
         false
     }
 
+    fn follows_neurons(&self) -> bool {
+        false
+    }
+
     fn half_as_fine(&self, levels: &Levels) -> Option<Levels> {
         Some(levels.moved(Axis::Cells, -2))
     }

@@ -7,7 +7,6 @@ use crate::coupling::Checkpointer;
 use crate::driver::Solved;
 use crate::model::{Init, Problem};
 use crate::outcome::{Outcome, Solver};
-use crate::solver::Plan;
 use crate::study::footprint::Footprint;
 use crate::study::interface::{LimitSolution, Study};
 use crate::study::plan;
@@ -92,7 +91,7 @@ pub fn compare(
     let plan = plan::limit(problem)?;
     let finite = Finite::new(problem, options.with.solver(), monitor)?;
     let aligned = Problem { times: finite.times(), ..problem.clone() };
-    let plan = Plan { problem: &aligned, ..plan }.unspanned();
+    let plan = plan.for_problem(&aligned).unspanned();
     let solution = match known.filter(|known| known.has_times(&aligned.times)) {
         Some(known) => Cow::Borrowed(known),
         None => Cow::Owned(LimitSolution::of(plan.clone(), Instant::now(), monitor)?),

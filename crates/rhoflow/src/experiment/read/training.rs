@@ -57,6 +57,10 @@ impl Reader {
             [("auto", MethodChoice::Auto), ("particles", MethodChoice::Particles), ("grid", MethodChoice::Grid)];
         Ok(SolverSettings {
             tolerance: self.get("solver.tolerance").map(|tolerance| tolerance.within(1e-16..=1.0)).transpose()?,
+            relative_tolerance: self
+                .get("solver.relative_tolerance")
+                .map(|share| share.within(1e-12..=1.0))
+                .transpose()?,
             effort: self.or("solver.effort", 1).within(1e-9..=1e6)?,
             method: self.or("solver.method", "auto").choice(&methods)?,
         })
