@@ -199,12 +199,20 @@ class Terms(Fields):
     rescale: Array | None
 
 
+class PlainLimit(Fields):
+    """The limit without finite steps."""
+
+    risk: Array
+    risk_error: Array
+
+
 class Comparison(Trained):
     """The result of `compare`: the limit, one of `sgd` and `flow`, and how far apart they are."""
 
     limit: Run
     sgd: Run | None
     flow: Run | None
+    plain_limit: PlainLimit | None
     gap: Gap
     gap_error: Gap
     terms: Terms | None

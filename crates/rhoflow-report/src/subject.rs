@@ -12,6 +12,15 @@ pub fn in_prose(solver: Solver) -> &'static str {
     }
 }
 
+/// That of a run. A limit or a flow has a step only if it keeps its effect.
+pub fn name_of(solver: Solver, run: &Run) -> &'static str {
+    match (solver, run.step) {
+        (Solver::Limit, Some(_)) => "limit with finite steps",
+        (Solver::Flow, Some(_)) => "flow with finite steps",
+        _ => in_prose(solver),
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Subject<'a>(pub &'a Outcome);
 

@@ -118,7 +118,9 @@ impl<'a> Twins<'a> {
     pub fn field_on(&self, inputs: InputRule) -> Field {
         let plan = &self.limit.plan;
         let inputs = match self.space.as_ref().zip(plan.coordinates.reduced()) {
-            Some((space, solved_in)) => inputs.reduced(space, &solved_in.blocks),
+            Some((space, solved_in)) => {
+                inputs.reduced(space, &solved_in.blocks).beyond_frame(space, &solved_in.blocks, plan.problem.outside())
+            }
             None => inputs,
         };
         plan.field(inputs, plan.scheme.cosine_nodes(&self.limit.refined.levels))

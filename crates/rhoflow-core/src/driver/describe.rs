@@ -75,6 +75,9 @@ impl Solved<'_> {
                     source.as_deref().unwrap_or("the target's Hermite coefficients, or rounding")
                 ))
             }
+            Status::Diverged if !plan.method.is_gradient_flow() => Some(format!(
+                "With this step the solution blows up after t = {reached}, as SGD would. Lower `train.step`."
+            )),
             Status::Diverged => Some(format!(
                 "The solution is not finite after t = {reached}. Check that the activation has a finite mean square, or \
                  start smaller."
@@ -167,7 +170,9 @@ impl Solved<'_> {
                 self.check(path.potential(), [&start, &end].map(SolverState::sources), &penalties),
             );
         }
-        let last = plan.coordinates.expand(path.at(self.end(times))?.sources().clone());
+        let last = path.at(self.end(times))?;
+        let last =
+            plan.coordinates.expand(if path.stepper.mesh().is_some() { last.sources().clone() } else { last.law });
         self.close(&mut run, &path, last, &densities);
         run.method = format!("{}; {}", plan.describe(levels, &self.refined.finest), path.stepper.describe());
         Ok(run)
@@ -176,10 +181,10 @@ impl Solved<'_> {
     /// Adds what only the end of a pass knows.
     fn close(&self, run: &mut Run, path: &Path, last: Cloud, densities: &[ArrayD<f64>]) {
         let (plan, problem) = (&self.plan, self.plan.problem);
-        if plan.solver == Solver::Flow {
-            run.arrays.weights = Some(Network::from_columns(last.theta.view(), problem.init.has_bias()));
-        } else {
+        if plan.solver == Solver::Limit {
             run.arrays.law = Some(last);
+        } else if plan.coordinates.reduced().is_none() {
+            run.arrays.weights = Some(Network::from_columns(last.theta.view(), problem.init.has_bias()));
         }
         if let Some(mesh) = path.stepper.mesh() {
             let axes = problem.space().variables().into_iter().zip(&mesh.variables);

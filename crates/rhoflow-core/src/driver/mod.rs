@@ -17,6 +17,6 @@ mod verify;
 pub use observer::{Companion, train};
 pub use refinable::most_kept;
 pub use solved::Solved;
-pub use step::{default_step, settle_step};
+pub use step::{default_step, on_steps, settle_step};
 pub use tail::Tail;
 pub use training::{Training, summary};

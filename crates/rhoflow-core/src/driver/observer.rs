@@ -10,6 +10,7 @@ use crate::numerics::parallel::SECOND;
 use crate::outcome::Run;
 use crate::solver::sgd::{Iterate, Trainer};
 use crate::{Monitor, Note, NoteKind, Status, Stop};
+use ndarray::ArrayView2;
 
 /// The work of one of the looks that find where a run blew up, and that between two looks at the monitor.
 const LOOK: f64 = 0.002 * SECOND;
@@ -17,6 +18,8 @@ const SLICE: f64 = 0.2 * SECOND;
 /// Recording takes this share of what training does, and the last risk, which matters most, at least this share of that.
 const RECORDING: f64 = 0.8;
 const LAST_SHARE: f64 = 0.25;
+
+const NO_WEIGHTS: &str = "There are too many weights to draw or to keep: the start has its overlaps drawn, and only the snapshots hold the neurons.";
 
 /// What goes along with a run of SGD: it may see the network between the outputs, and it keeps the checkpoints.
 pub trait Companion {
@@ -185,8 +188,7 @@ impl Observer<'_> {
             return self.end_at(step);
         }
         self.run.steps = Some(end.steps);
-        self.run.arrays.weights =
-            Some(Network::from_columns(end.neurons.theta.view(), self.training.problem.init.has_bias()));
+        self.keep_weights(&end.neurons);
         checks::record(&mut self.run, self.failure.take());
         if end.widening.steps > 0 {
             let steps = end.widening.steps;
@@ -195,6 +197,17 @@ impl Observer<'_> {
             )));
         }
         outcome
+    }
+
+    fn keep_weights(&mut self, neurons: &Cloud) {
+        let network = |theta: ArrayView2<f64>| Network::from_columns(theta, self.training.problem.init.has_bias());
+        self.run.arrays.weights = match &self.training.problem.sgd.frame {
+            Some(frame) => frame.expand(neurons).map(|theta| network(theta.view())),
+            None => Some(network(neurons.theta.view())),
+        };
+        if self.run.arrays.weights.is_none() {
+            self.run.notes.push(NoteKind::Remark.note(NO_WEIGHTS));
+        }
     }
 
     /// Ends the run at the step in which it blew up.

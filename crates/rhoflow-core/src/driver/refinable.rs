@@ -103,7 +103,7 @@ impl<'a, 'p> Watched<'a, 'p> {
         let mut path = self.plan.path(levels, None, (times.last().copied().unwrap_or(0.0), budget), self.monitor);
         let start = path.stepper.at(0.0);
         // Weak residuals read a solution between the output times too.
-        let keeps = self.plan.method.carries_tracers()
+        let keeps = self.plan.method.can_be_replayed(self.plan)
             && problem.observables.is_empty()
             && times.len() * start.law.theta.len() <= most_kept(self.plan.solver)
             && described(self.plan.solver, levels) == *levels;

@@ -2,12 +2,13 @@
 //!
 //! The pilot's width and seed are fixed, so the step depends on neither.
 
-use super::training::{Training, summary};
+use super::training::{Training, summary, time_after};
 use crate::measure::RiskEvaluator;
-use crate::model::{Batch, Cloud, Dim, Init, InitLaws, Precision, Problem, SCALAR, ScalarLaw, SgdSettings};
+use crate::model::{Batch, Cloud, Data, Dim, Init, InitLaws, Precision, Problem, SCALAR, ScalarLaw, SgdSettings};
 use crate::numerics::linalg::column_squares;
 use crate::numerics::parallel::SECOND;
 use crate::potential::Summary;
+use crate::solver::sgd::{reduced_sample_work, sample_work};
 use crate::{Monitor, Refusal};
 use std::time::Instant;
 
@@ -18,12 +19,38 @@ const PILOT_WIDTH: usize = 64;
 const ALLOWED: f64 = 0.01;
 /// The work allowed for one pilot run.
 const PILOT_WORK: f64 = 0.6 * SECOND;
+const MOST_PILOT_WEIGHTS: f64 = 1e9;
 const FEWEST_STEPS: f64 = 200.0;
+
+/// A run is told of `train.reduced` if that would be this many times as fast.
+const WORTH_REDUCING: f64 = 5.0;
 
 /// The training that a problem states, with the default step if it has none.
 pub fn settle_step<'a>(problem: &'a Problem, monitor: &dyn Monitor) -> Result<Training<'a>, Refusal> {
     let started = Instant::now();
     let summary = summary(problem)?;
+    advise_reducing(problem, monitor);
+    let (h, total, outputs) = steps_of(problem, monitor)?;
+    let chosen = if problem.sgd.step.is_none() { " (the default)" } else { "" };
+    monitor.announce(&format!("sgd: {total} steps of size {h:e}{chosen}"));
+    Ok(Training { started, ..Training::with_step(problem, summary, h, total, outputs)? })
+}
+
+/// The same problem with its step settled, and its times moved to the steps.
+pub fn on_steps(problem: &Problem, monitor: &dyn Monitor) -> Result<Problem, Refusal> {
+    let (h, total, mut outputs) = steps_of(problem, monitor)?;
+    outputs.dedup();
+    let times = outputs.into_iter().map(|steps| time_after(steps, h)).collect();
+    Ok(Problem {
+        times,
+        horizon: time_after(total, h),
+        sgd: SgdSettings { step: Some(h), ..problem.sgd.clone() },
+        ..problem.clone()
+    })
+}
+
+/// h, the steps in all, and those nearest to the output times.
+fn steps_of(problem: &Problem, monitor: &dyn Monitor) -> Result<(f64, u64, Vec<u64>), Refusal> {
     let h = problem.sgd.step.map_or_else(|| default_step(problem, None, monitor), Ok)?;
     let total = (problem.horizon / h).round();
     if total > MOST_STEPS || (total == 0.0 && problem.horizon > 0.0) {
@@ -31,10 +58,19 @@ pub fn settle_step<'a>(problem: &'a Problem, monitor: &dyn Monitor) -> Result<Tr
             format!("a step of {h:e} takes {:.3e} steps to reach t = {}", problem.horizon / h, problem.horizon);
         return Err(Refusal::new("train.step", message, format!("choose one that takes from 1 to {MOST_STEPS:e}")));
     }
-    let chosen = if problem.sgd.step.is_none() { " (the default)" } else { "" };
-    monitor.announce(&format!("sgd: {total} steps of size {h:e}{chosen}"));
-    let outputs = problem.times.iter().map(|t| (t / h).round().min(total) as u64).collect();
-    Ok(Training { started, ..Training::with_step(problem, summary, h, total as u64, outputs)? })
+    Ok((h, total as u64, problem.times.iter().map(|t| (t / h).round().min(total) as u64).collect()))
+}
+
+fn advise_reducing(problem: &Problem, monitor: &dyn Monitor) {
+    if !problem.sgd.reduced && problem.obstacle_to_frame().is_none() {
+        let (width, dim) = (problem.init.width(), problem.data.dim().value() as usize);
+        let gain = sample_work(problem, width, dim) / reduced_sample_work(problem, width);
+        if gain >= WORTH_REDUCING {
+            monitor.announce(&format!(
+                "sgd: `train.reduced = true` gives a run of the same law about {gain:.0} times as fast"
+            ));
+        }
+    }
 }
 
 /// A stable step whose noise moves the risk by about 2% of the scale at most. `steps` may stand in for the horizon.
@@ -43,7 +79,11 @@ pub fn default_step(problem: &Problem, steps: Option<u64>, monitor: &dyn Monitor
         let message = "the number of steps gives no time without a step, and in infinite dimension there is no default";
         return Err(Refusal::new("train.steps", message, "set `train.step`, or give `train.time` instead"));
     }
-    let pilot = pilot(problem);
+    let pilot = pilot(problem)?;
+    if pilot.sgd.frame.is_none() && pilot.init.width() as f64 * pilot.data.dim().value() > MOST_PILOT_WEIGHTS {
+        let message = "in so large a dimension no pilot network can find the default";
+        return Err(Refusal::new("train.step", message, "set it; h·d/batch should be below about 1"));
+    }
     let summary = summary(&pilot)?;
     let probe = Training::with_step(&pilot, summary.clone(), 1.0, 0, Vec::new())?;
     let (start, affordable) = (probe.start(), (PILOT_WORK / probe.step_work() / 4.0).max(8.0));
@@ -88,7 +128,7 @@ pub fn round_down(h: f64) -> f64 {
         .unwrap_or(h)
 }
 
-fn pilot(problem: &Problem) -> Problem {
+fn pilot(problem: &Problem) -> Result<Problem, Refusal> {
     let mut pilot =
         Problem { sgd: SgdSettings { seed: 0, precision: Precision::F64, ..problem.sgd.clone() }, ..problem.clone() };
     // The noise of a temperature would differ between the two runs, and is no fault of the step.
@@ -101,8 +141,12 @@ fn pilot(problem: &Problem) -> Problem {
             ScalarLaw::Uniform(low, high) => *low == -high,
         };
         pilot.init = Init::Laws(InitLaws { width: PILOT_WIDTH, paired: laws.paired || symmetric, ..laws.clone() });
+        // Its neurons need a frame of their own.
+        if let (Some(frame), Data::Population(population)) = (pilot.sgd.frame.take(), &mut pilot.data) {
+            population.dim = Dim::Finite(population.dim.value() as usize + frame.outside);
+        }
     }
-    pilot
+    Ok(pilot.in_frame()?.into_owned())
 }
 
 /// A step on one sample changes its prediction by 2h·K times the residual, with K = E η·|∇σ*|²; a batch shares that out.
@@ -113,7 +157,8 @@ fn stable_step(problem: &Problem, neurons: &Cloud) -> f64 {
     let inputs: Vec<f64> = (samples.x.dot(&neurons.w(SCALAR)) + neurons.theta.row(SCALAR.b)).iter().copied().collect();
     let outputs = problem.activation.tape().columns(inputs.len(), &[&inputs]);
     let term = |i: usize| {
-        let (a, length) = (neurons.theta[[SCALAR.a, i % neurons.count()]], lengths[i / neurons.count()]);
+        let (a, length) =
+            (neurons.theta[[SCALAR.a, i % neurons.count()]], lengths[i / neurons.count()] + problem.outside() as f64);
         rates.a * outputs[0][i].powi(2) + (a * outputs[1][i]).powi(2) * (rates.b + rates.w * length)
     };
     let at_input = |input: usize| (input * neurons.count()..(input + 1) * neurons.count()).map(term).sum::<f64>();

@@ -4,7 +4,7 @@ use crate::measure::ExactRisk;
 use crate::model::{Batch, Cloud, Precision, Problem};
 use crate::numerics::parallel::SECOND;
 use crate::potential::Summary;
-use crate::solver::sgd::{Iterate, Trainer, sample_work, trainer};
+use crate::solver::sgd::{Iterate, Trainer, reduced_sample_work, sample_work, trainer};
 use crate::{Monitor, Refusal};
 use std::time::Instant;
 
@@ -45,10 +45,8 @@ impl<'a> Training<'a> {
         (!monitor.cancelled()).then(|| trainer.at(if trainer.is_finite() { steps } else { trainer.steps() }))
     }
 
-    /// The time after `steps` steps, without the dust that rounding leaves in 3 × 0.1.
     pub fn time(&self, steps: u64) -> f64 {
-        let t = steps as f64 * self.h;
-        format!("{t:.14e}").parse().unwrap_or(t)
+        time_after(steps, self.h)
     }
 
     pub fn times(&self) -> Vec<f64> {
@@ -56,7 +54,7 @@ impl<'a> Training<'a> {
     }
 
     pub fn start(&self) -> Cloud {
-        self.problem.init.neurons(self.dim, self.problem.sgd.seed)
+        self.problem.start()
     }
 
     fn exact(&self) -> ExactRisk {
@@ -67,6 +65,9 @@ impl<'a> Training<'a> {
     pub fn step_work(&self) -> f64 {
         let width = self.problem.init.width();
         match self.problem.sgd.batch {
+            Batch::Size(size) if self.problem.sgd.frame.is_some() => {
+                size as f64 * reduced_sample_work(self.problem, width)
+            }
             Batch::Size(size) => size as f64 * sample_work(self.problem, width, self.dim),
             Batch::Full => self.exact().work(width),
         }
@@ -90,6 +91,9 @@ impl<'a> Training<'a> {
     pub fn describe(&self, risk: &str) -> String {
         let precision = if self.problem.sgd.precision == Precision::F32 { "f32" } else { "f64" };
         let steps = match self.problem.sgd.batch {
+            Batch::Size(size) if self.problem.sgd.frame.is_some() => {
+                format!("SGD with batch {size}, in the span of the neurons")
+            }
             Batch::Size(size) => format!("SGD with batch {size}"),
             Batch::Full => format!("gradient descent on {}", self.exact().describe()),
         };
@@ -101,4 +105,10 @@ impl<'a> Training<'a> {
 pub fn summary(problem: &Problem) -> Result<Summary, Refusal> {
     problem.finite_dim()?;
     Summary::new(problem, problem.data.training())
+}
+
+/// The time after so many steps of size h, without the dust that rounding leaves in 3 × 0.1.
+pub fn time_after(steps: u64, h: f64) -> f64 {
+    let t = steps as f64 * h;
+    format!("{t:.14e}").parse().unwrap_or(t)
 }

@@ -21,7 +21,8 @@ impl Solved<'_> {
         let error = SLACK * (allowed + refined.axes.iter().map(|(_, error)| error).sum::<f64>());
         let mut failures = Vec::from_iter(checks::tiny_start(potential, start, &problem.optimizer));
         // A jump of the activation adds nothing to the force, which is then no gradient.
-        if problem.optimizer.temperature.is_none() && !problem.activation.has_jumps() {
+        if plan.method.is_gradient_flow() && problem.optimizer.temperature.is_none() && !problem.activation.has_jumps()
+        {
             let allowed = if problem.optimizer.weight_decay > 0.0 { error } else { 2.0 * allowed };
             failures.extend(checks::descent(&problem.times, &refined.risk, penalties, allowed));
         }
@@ -47,8 +48,8 @@ impl Solved<'_> {
         checks::fresh_inputs(&plan.summary, claim, (budget, each), |count, round| {
             // A disagreement may be the fault of too few nodes here, so they grow too, where there is one block.
             let nodes = if space.blocks.len() == 1 { nodes << round } else { nodes };
-            let field = plan.field(population.sobol(count, checks::FRESH_SEED), nodes);
-
+            let usual = || plan.field(population.sobol(count, checks::FRESH_SEED), nodes);
+            let field = plan.scheme.own_inputs(&self.refined.levels, plan.accuracy(), count).unwrap_or_else(usual);
             let predictions = field.predictions(cloud.view());
             (field, predictions)
         })

@@ -48,7 +48,10 @@ pub fn measure(setting @ Setting { problem, sources, .. }: Setting) -> Boxed {
                 field_on(problem, source.inputs(affordable(work_of_input(problem, sources)), 0))
             }
             (Source::Population(population), Some(_)) => {
-                let field = |count: usize| plan.field(population.sobol(count, 0), plan.scheme.cosine_nodes(levels));
+                let field = |count: usize| {
+                    let usual = || plan.field(population.sobol(count, 0), plan.scheme.cosine_nodes(levels));
+                    plan.scheme.own_inputs(levels, plan.accuracy(), count).unwrap_or_else(usual)
+                };
                 let few = field(INPUTS.0 as usize);
                 let each =
                     (few.work(0, sources) / few.inputs().count() as f64).max(REDUCED_WORK * sources.max(LANES) as f64);

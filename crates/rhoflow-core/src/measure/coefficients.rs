@@ -28,7 +28,8 @@ pub fn measure(setting: Setting) -> Boxed {
 
 impl Measure for Coefficients<'_> {
     fn record(&self, seen: &Observation, curves: &mut Fields) {
-        for ((index, target), value) in self.leading.iter().zip(self.of(seen.condensed.unwrap_or(seen.reduced))) {
+        let fewer = seen.condensed.filter(|condensed| condensed.count() < seen.reduced.count());
+        for ((index, target), value) in self.leading.iter().zip(self.of(fewer.unwrap_or(seen.reduced))) {
             curves.push(&["coefficients", &hermite::name(index)], value);
             *curves.entry(&["target_coefficients", &hermite::name(index)]) = outcome::Field::Fact((*target).into());
         }

@@ -8,14 +8,17 @@ struct Movement;
 
 /// A limit has it only if its particles are followed one by one.
 pub fn measure(setting: Setting) -> Boxed {
-    let is_followed = setting.plan.is_none_or(|(plan, _)| plan.method.follows_neurons());
+    let is_followed = setting.plan.is_none_or(|(plan, _)| plan.method.follows_neurons(plan));
     is_followed.then(|| Box::new(Movement) as _)
 }
 
 impl Measure for Movement {
     fn record(&self, seen: &Observation, curves: &mut Fields) {
         let shown = seen.law.mean(&squared_distances(seen.law.theta.view(), seen.start.theta.view()));
-        curves.push(&["movement"], (shown + seen.path.map_or(0.0, |path| path.stepper.hidden_movement())).sqrt());
+        curves.push(
+            &["movement"],
+            (shown + seen.path.map_or(0.0, |path| path.stepper.hidden_movement(path.clock.elapsed(seen.t)))).sqrt(),
+        );
     }
 
     fn estimated(&self) -> Vec<Estimated> {

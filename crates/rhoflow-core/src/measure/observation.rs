@@ -103,7 +103,7 @@ pub struct Observation<'a> {
     pub start: &'a Cloud,
     pub law: &'a Cloud,
     pub reduced: &'a Cloud,
-    /// A smaller cloud with the same predictor, if the solver has one.
+    /// What the potential takes, if not the law.
     pub condensed: Option<&'a Cloud>,
     /// About how far their predictor is from the true one, as a share of the labels' size.
     pub inexactness: f64,

@@ -155,6 +155,11 @@ impl Activation {
         self.frequency
     }
 
+    /// Whether its slope jumps.
+    pub fn has_kinks(&self) -> bool {
+        self.knots.iter().any(|knot| knot.jumps[1] != 0.0)
+    }
+
     pub fn has_jumps(&self) -> bool {
         self.knots.iter().any(|knot| knot.jumps[0] != 0.0)
     }

@@ -70,9 +70,9 @@ impl WeightLaw {
         length
     }
 
-    /// Turns a standard normal vector into a draw.
-    pub fn shape(self, w: &mut [f64]) {
-        let square = if let Self::Sphere(_) = self { w.iter().map(|x| x * x).sum() } else { w.len() as f64 };
+    /// Turns a standard normal vector of `dim` dimensions, in any basis that holds it, into a draw.
+    pub fn shape(self, dim: f64, w: &mut [f64]) {
+        let square = if let Self::Sphere(_) = self { w.iter().map(|x| x * x).sum() } else { dim };
         let stretch = self.length() / square.sqrt();
         w.iter_mut().for_each(|x| *x *= stretch);
     }
@@ -146,10 +146,20 @@ impl Init {
 
 impl InitLaws {
     fn draw(&self, index: u64, seed: u64, neuron: &mut [f64]) {
-        let mut random = stream(seed, Purpose::Neuron, if self.paired { index / 2 } else { index });
+        let mut random = stream(seed, Purpose::Neuron, self.source_of(index));
         neuron[SCALAR.w..].fill_with(|| normal(&mut random));
-        self.w.shape(&mut neuron[SCALAR.w..]);
-        neuron[SCALAR.a] = self.a.draw(&mut random) * if self.paired && index % 2 == 1 { -1.0 } else { 1.0 };
-        neuron[SCALAR.b] = self.b.as_ref().map_or(0.0, |b| b.draw(&mut random));
+        self.w.shape((neuron.len() - SCALAR.w) as f64, &mut neuron[SCALAR.w..]);
+        self.draw_outer(index, &mut random, neuron);
+    }
+
+    /// The number that a neuron's stream has: the two of a pair share one.
+    pub(super) fn source_of(&self, index: u64) -> u64 {
+        if self.paired { index / 2 } else { index }
+    }
+
+    /// Draws a and b.
+    pub(super) fn draw_outer(&self, index: u64, random: &mut Stream, neuron: &mut [f64]) {
+        neuron[SCALAR.a] = self.a.draw(random) * if self.paired && index % 2 == 1 { -1.0 } else { 1.0 };
+        neuron[SCALAR.b] = self.b.as_ref().map_or(0.0, |b| b.draw(random));
     }
 }

@@ -1,10 +1,11 @@
 //! Everything that an experiment states, in the form that the solvers read.
 
-use super::{Activation, Data, Dim, Init, Layout, Loss, Optimizer, Space};
+use super::{Activation, Cloud, Data, Dim, Frame, Init, Layout, Loss, Optimizer, Space};
 use crate::Refusal;
 use crate::numerics::expr::Expr;
 use crate::numerics::parallel::{EFFORT, SECOND};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub struct Problem {
@@ -34,6 +35,10 @@ pub struct SgdSettings {
     /// Seeds the neurons too, so `flow` starts where `sgd` does.
     pub seed: u64,
     pub precision: Precision,
+    /// Whether to train in the span of the neurons and the target.
+    pub reduced: bool,
+    /// That span, once the problem is [in it](Problem::in_frame).
+    pub frame: Option<Arc<Frame>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,11 +71,13 @@ pub struct SolverSettings {
     /// Caps refinement by a count of work; 1 is about a minute.
     pub effort: f64,
     pub method: MethodChoice,
+    /// Whether `limit` and `flow` keep the effect of the step and the batch.
+    pub finite_step: bool,
 }
 
 impl Default for SolverSettings {
     fn default() -> Self {
-        Self { tolerance: None, relative_tolerance: None, effort: 1.0, method: MethodChoice::Auto }
+        Self { tolerance: None, relative_tolerance: None, effort: 1.0, method: MethodChoice::Auto, finite_step: false }
     }
 }
 
@@ -134,6 +141,23 @@ impl Problem {
             return Err(Refusal::new("data.dim", "a network cannot be trained in infinite dimension", remedy));
         };
         Ok(dim)
+    }
+
+    /// The network that `sgd` and `flow` start from, in a dimension that is finite.
+    pub fn start(&self) -> Cloud {
+        let drawn = || self.init.neurons(self.data.dim().value() as usize, self.sgd.seed);
+        self.sgd.frame.as_ref().map_or_else(drawn, |frame| frame.start.clone())
+    }
+
+    /// γ = h·d/batch, which sets the noise of SGD in a large dimension.
+    pub fn noise_ratio(&self, h: f64) -> f64 {
+        let Batch::Size(batch) = self.sgd.batch else { return 0.0 };
+        h * self.data.dim().value() / batch as f64
+    }
+
+    /// The dimensions that its frame leaves out.
+    pub fn outside(&self) -> usize {
+        self.sgd.frame.as_ref().map_or(0, |frame| frame.outside)
     }
 
     /// The value midway between the labels, if there are exactly two.

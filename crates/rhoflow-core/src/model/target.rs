@@ -96,6 +96,11 @@ impl Target {
         &self.map
     }
 
+    /// The same function, of inputs whose first coordinates are those in its basis.
+    pub fn in_own_basis(&self) -> Self {
+        Self { basis: Array2::eye(self.basis.nrows()), ..self.clone() }
+    }
+
     /// The same function, with the coordinate axes that it touches as its basis: the hypercube has no other symmetry.
     pub fn on_axes(mut self) -> Self {
         let touched = |&column: &usize| self.basis.column(column).iter().any(|&x| x != 0.0);

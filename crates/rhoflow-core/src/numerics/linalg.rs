@@ -4,6 +4,9 @@ use super::parallel::tiles;
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayView2, Axis, s};
 
+/// A pivot below this share of its diagonal entry is rounding.
+pub const LEAST_PIVOT: f64 = 1e-14;
+
 /// The Gram–Schmidt basis of the rows, as rows. A row within `tolerance` (relative) of the earlier ones adds none.
 pub fn orthonormal_rows(rows: ArrayView2<f64>, tolerance: f64) -> Array2<f64> {
     const BLOCK: usize = 48;
@@ -33,6 +36,37 @@ pub fn orthonormal_rows(rows: ArrayView2<f64>, tolerance: f64) -> Array2<f64> {
     basis.slice_move(s![..rank, ..])
 }
 
+/// The lower triangular L with L·Lᵀ = `gram`, which may be singular: a pivot that is only rounding gives a column of zeros.
+pub fn cholesky(gram: ArrayView2<f64>) -> Array2<f64> {
+    let mut root = Array2::<f64>::zeros(gram.raw_dim());
+    for (i, j) in (0..gram.nrows()).flat_map(|i| (0..=i).map(move |j| (i, j))) {
+        let rest = gram[[i, j]] - root.slice(s![i, ..j]).dot(&root.slice(s![j, ..j]));
+        root[[i, j]] = match i == j {
+            true if rest > LEAST_PIVOT * gram[[i, i]] => rest.sqrt(),
+            false if root[[j, j]] > 0.0 => rest / root[[j, j]],
+            _ => 0.0,
+        };
+    }
+    root
+}
+
+/// L⁻¹·x for a lower triangular L, with zeros in the rows where L has no pivot.
+pub fn solve_lower(lower: ArrayView2<f64>, mut x: Array2<f64>) -> Array2<f64> {
+    for i in 0..lower.nrows() {
+        let (solved, mut rest) = x.view_mut().split_at(Axis(0), i);
+        let mut row = rest.row_mut(0);
+        solved.rows().into_iter().zip(lower.row(i)).for_each(|(known, &factor)| row.scaled_add(-factor, &known));
+        row *= if lower[[i, i]] > 0.0 { lower[[i, i]].recip() } else { 0.0 };
+    }
+    x
+}
+
+/// gram⁻¹·x, for a positive definite `gram`.
+pub fn solve_gram(gram: ArrayView2<f64>, x: ArrayView2<f64>) -> Array2<f64> {
+    let inverse_root = solve_lower(cholesky(gram).view(), Array2::eye(gram.nrows()));
+    inverse_root.t().dot(&inverse_root.dot(&x))
+}
+
 /// The squared length of each column.
 pub fn column_squares(matrix: ArrayView2<f64>) -> Vec<f64> {
     let mut squares = vec![0.0; matrix.ncols()];
@@ -55,6 +89,16 @@ pub fn squared_distances(x: ArrayView2<f64>, y: ArrayView2<f64>) -> Vec<f64> {
 mod tests {
     use super::*;
     use crate::numerics::random::{Purpose, normal, stream};
+
+    #[test]
+    fn a_singular_gram_matrix_has_a_root_and_a_regular_one_an_inverse() {
+        let mut random = stream(0, Purpose::Probe, 0);
+        let rows = Array2::from_shape_simple_fn((9, 5), || normal(&mut random));
+        let (singular, regular) = (rows.dot(&rows.t()), rows.t().dot(&rows));
+        let root = cholesky(singular.view());
+        assert!((root.dot(&root.t()) - singular).iter().all(|e| e.abs() < 1e-10));
+        assert!((regular.dot(&solve_gram(regular.view(), rows.t())) - rows.t()).iter().all(|e| e.abs() < 1e-12));
+    }
 
     #[test]
     fn the_basis_is_orthonormal_and_spans_the_rows() {

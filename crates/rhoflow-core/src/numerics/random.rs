@@ -2,7 +2,7 @@
 
 use super::real::Real;
 use rand::{RngExt, SeedableRng, TryRng};
-use rand_distr::{Distribution, StandardNormal};
+use rand_distr::{ChiSquared, Distribution, StandardNormal};
 use std::convert::Infallible;
 use std::marker::PhantomData;
 
@@ -20,6 +20,7 @@ pub enum Purpose {
     Noise = 7,
     Holdout = 8,
     Brownian = 9,
+    Outside = 10,
 }
 
 /// The stream of item `index` of one purpose.
@@ -54,6 +55,15 @@ pub fn fill_normal<T: Real>(stream: &mut Stream, std: f64, values: &mut [T]) {
     let mut local = Sole::<T>(stream.clone(), PhantomData);
     values.fill_with(|| T::of(std * Distribution::<f64>::sample(&StandardNormal, &mut local)));
     *stream = local.0;
+}
+
+/// Row `index` of Bartlett's matrix: independent standard normal vectors of ℝᵐ, each in the basis that it and those before
+/// it span. The rest of `row` is left as it is.
+pub fn fill_bartlett<T: Real>(stream: &mut Stream, index: usize, m: usize, row: &mut [T]) {
+    fill_normal(stream, 1.0, &mut row[..index.min(m)]);
+    if let Ok(square) = ChiSquared::new(m.saturating_sub(index) as f64) {
+        row[index] = T::of(square.sample(stream).sqrt());
+    }
 }
 
 struct Sole<T>(Stream, PhantomData<T>);

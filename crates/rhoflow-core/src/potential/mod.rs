@@ -7,6 +7,7 @@ mod choice;
 mod field;
 mod force;
 mod hermite;
+pub mod overlaps;
 mod scheme;
 mod summary;
 

@@ -1,5 +1,6 @@
 //! A potential at any levels of refinement. Each scheme says what its axes are, what it costs, and what it is.
 
+use super::field::Field;
 use super::force::Potential;
 use crate::model::{Activation, Loss, Problem, Space};
 use crate::numerics::lanes::LANES;
@@ -57,6 +58,11 @@ pub trait Scheme: Send + Sync {
     /// The nodes in a cosine with which to predict from reduced particles.
     fn cosine_nodes(&self, _levels: &Levels) -> usize {
         COSINE_NODES
+    }
+
+    /// So many sampled inputs, if its particles have coordinates of their own.
+    fn own_inputs(&self, _levels: &Levels, _accuracy: Accuracy, _count: usize) -> Option<Field> {
+        None
     }
 
     /// The risk of E[f | z], for a network in reduced coordinates, where that is exact.

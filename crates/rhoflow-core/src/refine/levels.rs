@@ -29,12 +29,15 @@ pub enum Axis {
     Nodes,
     /// How often a noisy flow halves each interval, for its twins' sake.
     Halvings,
+    /// With finite steps: the directions that neurons share, and the inputs that the noise is sampled on.
+    Rank,
+    Noise,
 }
 
 impl Axis {
     /// Whether each level draws afresh, so that two levels may agree by luck.
     pub fn is_random(self) -> bool {
-        matches!(self, Self::Particles | Self::Samples)
+        matches!(self, Self::Particles | Self::Samples | Self::Noise)
     }
 
     /// A change below this share of the one before is chance. Extrapolated cells are of fourth order at best.
@@ -46,7 +49,7 @@ impl Axis {
     pub fn roughest(self) -> i32 {
         match self {
             Self::Samples => -4,
-            Self::Particles => -3,
+            Self::Particles | Self::Noise => -3,
             Self::Start(_) | Self::Inputs | Self::Radii | Self::Cosines => -2,
             Self::Time => -1,
             _ => 0,
@@ -65,7 +68,8 @@ impl Axis {
             Self::Degree | Self::Order => "the highest Hermite degree",
             Self::Bandwidth | Self::Cosines => "the quadrature of the activation",
             Self::Inputs | Self::Radii => "the quadrature of the inputs",
-            Self::Samples => "the number of sampled inputs",
+            Self::Samples | Self::Noise => "the number of sampled inputs",
+            Self::Rank => "the directions that the neurons share",
         };
         words.to_owned()
     }

@@ -255,7 +255,7 @@ impl Stepper for Steps<'_> {
     }
 
     /// |wₜ − w₀|² = (r − r₀)² + 2r·r₀(1 − cos).
-    fn hidden_movement(&self) -> f64 {
+    fn hidden_movement(&self, _: f64) -> f64 {
         let now = self.now.theta.slice(s![self.now.theta.nrows() - self.blocks.len().., ..]);
         2.0 * (&now * &(&self.radii - &self.now.aligned)).sum_axis(ndarray::Axis(0)).dot(&ndarray::aview1(&self.mass))
     }

@@ -2,6 +2,7 @@
 
 mod choice;
 mod coordinates;
+pub mod finite_step;
 pub mod grid;
 pub mod langevin;
 pub mod particles;

@@ -74,8 +74,8 @@ impl System for Motion<'_> {
         self.velocity_at(y, (y.ncols() > self.mass.len()).then(|| y.view()))
     }
 
-    fn velocity_in_field(&self, y: &State, moved: &State) -> State {
-        self.velocity_at(y, Some(moved.view()))
+    fn velocity_in_field(&self, y: &State, moved: &State) -> Option<State> {
+        Some(self.velocity_at(y, Some(moved.view())))
     }
 
     fn weights(&self) -> &[f64] {
@@ -92,10 +92,27 @@ impl System for Motion<'_> {
 }
 
 impl Particles {
-    fn step_tolerance(&self, plan: &Plan, levels: &Levels) -> f64 {
+    pub(super) fn step_tolerance(&self, plan: &Plan, levels: &Levels) -> f64 {
         let (multiple, most) = if plan.scheme.has_jumps() { JUMPY_STEP } else { SMOOTH_STEP };
         let first = (multiple * plan.tolerance).clamp(FINEST_STEPS.0, most);
         self.step_tolerance.unwrap_or(first / GAIN_PER_LEVEL.powi(levels.of(Axis::Time)))
+    }
+}
+
+pub(super) fn confinement(plan: &Plan, potential: &dyn Potential, start: &Cloud) -> Option<Confinement> {
+    let (multiple, [least, most]) = FORCE_NOISE;
+    Confinement::find(potential, start, &plan.problem.optimizer, (multiple * plan.scheme.error()).clamp(least, most))
+}
+
+pub(super) fn large_change(plan: &Plan) -> f64 {
+    LARGE_CHANGE * plan.summary.scale.sqrt() / plan.problem.alpha
+}
+
+pub(super) fn describe_steps(integrator: &Integrator<impl System>) -> &'static str {
+    match (integrator.implicit_steps(), integrator.stabilised_steps()) {
+        (0, 0) => "adaptive Runge–Kutta steps",
+        (0, _) => "explicit and stiff (Runge–Kutta–Chebyshev) time steps",
+        _ => "explicit and stiff (Rosenbrock) time steps",
     }
 }
 
@@ -136,9 +153,7 @@ impl Method for Particles {
         end: f64,
     ) -> Box<dyn Stepper + 'a> {
         let (mut potential, mut start) = (plan.potential(levels), plan.start.cloud(levels, plan.accuracy()));
-        let (optimizer, (multiple, [least, most])) = (&plan.problem.optimizer, FORCE_NOISE);
-        let confinement =
-            Confinement::find(&*potential, &start, optimizer, (multiple * plan.scheme.error()).clamp(least, most));
+        let (optimizer, confinement) = (&plan.problem.optimizer, confinement(plan, &*potential, &start));
         let mirror = halve(plan, &mut *potential, &mut start);
         let Cloud { mut theta, mass } = start;
         // The lightest particles of a wide start will lead, so their steps count as much as any.
@@ -158,7 +173,7 @@ impl Method for Particles {
             confinement,
             confined,
             has_jumps: plan.scheme.has_jumps(),
-            large_change: LARGE_CHANGE * plan.summary.scale.sqrt() / plan.problem.alpha,
+            large_change: large_change(plan),
         };
         Box::new(Steps {
             integrator: Integrator::new(motion, theta, end, self.step_tolerance(plan, levels)),
@@ -219,11 +234,7 @@ impl Stepper for Steps<'_> {
     }
 
     fn describe(&self) -> &'static str {
-        match (self.integrator.implicit_steps(), self.integrator.stabilised_steps()) {
-            (0, 0) => "adaptive Runge–Kutta steps",
-            (0, _) => "explicit and stiff (Runge–Kutta–Chebyshev) time steps",
-            _ => "explicit and stiff (Rosenbrock) time steps",
-        }
+        describe_steps(&self.integrator)
     }
 
     fn is_confined(&self, rows: std::ops::Range<usize>) -> bool {

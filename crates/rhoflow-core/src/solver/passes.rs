@@ -59,8 +59,13 @@ fn batches(problem: &Problem) -> (usize, usize) {
 
 fn in_passes(problem: &Problem, end: f64) -> Problem {
     let mut problem = Problem { horizon: end, times: Vec::new(), ..problem.clone() };
-    problem.sgd =
-        SgdSettings { step: None, batch: Batch::Size(batches(&problem).1), seed: 0, precision: Precision::F32 };
+    problem.sgd = SgdSettings {
+        step: None,
+        batch: Batch::Size(batches(&problem).1),
+        seed: 0,
+        precision: Precision::F32,
+        ..Default::default()
+    };
     problem.optimizer.clock = Clock::Steady(1.0);
     if let Data::Finite(set) = &mut problem.data {
         set.order = Order::Shuffle;

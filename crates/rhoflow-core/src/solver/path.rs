@@ -12,7 +12,7 @@ use std::ops::Range;
 #[derive(Clone)]
 pub struct SolverState {
     pub law: Cloud,
-    /// A smaller cloud with the same predictor, if the solver has one. Its masses may be negative.
+    /// What the potential takes, if not the law: fewer points, whose masses may be negative, or points with more rows.
     pub condensed: Option<Cloud>,
     /// What rides along: the tracers of particles, or the sum of each noisy neuron's kicks.
     pub carried: Array2<f64>,
@@ -43,8 +43,8 @@ pub trait Stepper: Send + Sync {
         None
     }
 
-    /// What reduced coordinates hide of the mean of |θₜ − θ₀|² by now: noise turns the orthogonal parts.
-    fn hidden_movement(&self) -> f64 {
+    /// What reduced coordinates hide of the mean of |θₜ − θ₀|² at an output time: noise turns the orthogonal parts.
+    fn hidden_movement(&self, _elapsed: f64) -> f64 {
         0.0
     }
 

@@ -14,7 +14,7 @@ use std::sync::Arc;
 /// The default tolerance where expectations must be sampled.
 pub const SAMPLED_TOLERANCE: f64 = 1e-2;
 /// The forces in a short solution by particles: five steps of six stages.
-const FEWEST_FORCES: f64 = 30.0;
+pub(super) const FEWEST_FORCES: f64 = 30.0;
 /// The standard deviations that a prediction's rule in a cosine covers: the tail beyond holds 2e-9.
 const PREDICTION_REACH: f64 = 6.0;
 
@@ -51,7 +51,17 @@ pub trait Method: Send + Sync {
     }
 
     /// Whether it follows single neurons, and so knows where each began.
-    fn follows_neurons(&self) -> bool {
+    fn follows_neurons(&self, _plan: &Plan) -> bool {
+        true
+    }
+
+    /// Whether its states at the output times tell all that is measured, so that a solution can be read again from them.
+    fn can_be_replayed(&self, _plan: &Plan) -> bool {
+        self.carries_tracers()
+    }
+
+    /// Whether it solves the equation of the limit or the flow, which the checks and the weak form hold it to.
+    fn is_gradient_flow(&self) -> bool {
         true
     }
 

@@ -4,6 +4,7 @@ use crate::Refusal;
 use crate::driver::most_kept;
 use crate::model::{Batch, Init, Problem};
 use crate::outcome::Solver;
+use crate::solver::sgd::reduced_dim;
 
 /// About what a run's result takes for each output time, in all the forms that saving it needs at once.
 pub const BYTES_PER_TIME: f64 = 1500.0;
@@ -11,6 +12,8 @@ pub const BYTES_PER_TIME: f64 = 1500.0;
 /// ordinary tolerance, and for a density or a tight one.
 const REFINING: [f64; 2] = [30e6, 350e6];
 const TIGHT_TOLERANCE: f64 = 1e-5;
+/// Finding a frame holds the start, and twice as many vectors, a few times over.
+const COPIES_OF_START: f64 = 12.0;
 
 /// In bytes, beyond the problem's own data.
 pub struct Footprint {
@@ -25,20 +28,29 @@ pub struct Footprint {
 impl Footprint {
     pub fn of(problem: &Problem, solvers: &[Solver]) -> Self {
         let (width, dim) = (problem.init.width(), problem.data.dim().value());
+        let weights = width as f64 * held_dim(problem, Solver::Sgd);
         let is_demanding = problem.optimizer.is_noisy()
             || problem.solver.tolerance.is_some_and(|tolerance| tolerance < TIGHT_TOLERANCE);
         let refusal = if solvers == [Solver::Limit] {
             Refusal::new("solver.effort", "the limit", "lower it, or `data.dim`")
         } else {
             let key = if let Init::Given(_) = problem.init { "init.from" } else { "network.width" };
-            let remedy = "lower the width, `data.dim` or `train.batch`; `rhoflow limit` needs no network";
+            let remedy = match problem.obstacle_to_frame().is_none()
+                && !problem.sgd.reduced
+                && 10.0 * (width as f64) < dim
+            {
+                true => {
+                    "set `train.reduced` for `sgd`, or lower the width or `data.dim`; `rhoflow limit` needs no network"
+                }
+                false => "lower the width, `data.dim` or `train.batch`; `rhoflow limit` needs no network",
+            };
             Refusal::new(key, format!("training {width} neurons in dimension {dim}"), remedy)
         };
         Self {
             known: solvers.iter().map(|&solver| memory(problem, solver)).sum::<f64>()
                 + BYTES_PER_TIME * problem.times.len() as f64,
             refining: if solvers.contains(&Solver::Limit) { REFINING[usize::from(is_demanding)] } else { 0.0 },
-            checkpoint: if solvers.contains(&Solver::Sgd) && dim.is_finite() { 8.0 * width as f64 * dim } else { 0.0 },
+            checkpoint: if solvers.contains(&Solver::Sgd) && dim.is_finite() { 8.0 * weights } else { 0.0 },
             refusal,
         }
     }
@@ -48,21 +60,37 @@ impl Footprint {
     }
 }
 
+/// The coordinates of w that a solver holds.
+fn held_dim(problem: &Problem, solver: Solver) -> f64 {
+    let (width, dim, space) = (problem.init.width(), problem.data.dim().value(), problem.space());
+    let has_overlaps = problem.solver.finite_step && problem.sgd.batch != Batch::Full && problem.data.set().is_none();
+    match solver {
+        Solver::Sgd if problem.sgd.reduced && dim.is_finite() => dim.min(reduced_dim(problem, width) as f64),
+        Solver::Flow if has_overlaps => (space.relevant() + space.blocks.len() * width) as f64,
+        _ => dim,
+    }
+}
+
 /// About the most bytes that a solver holds at once, beyond the problem's own data.
 pub fn memory(problem: &Problem, solver: Solver) -> f64 {
-    let (width, dim) = (problem.init.width().max(16) as f64, problem.data.dim().value());
+    let (width, dim) = (problem.init.width().max(16) as f64, held_dim(problem, solver));
     if !dim.is_finite() {
         return 0.0;
     }
+    // A start is drawn whole before it is reduced, if it has few enough weights.
+    let whole = problem.data.dim().value();
+    let is_reduced = dim < whole && !problem.init.is_drawn_by_overlaps(whole);
+    let start = if is_reduced { COPIES_OF_START * 8.0 * problem.init.width() as f64 * whole } else { 0.0 };
     let network = 8.0 * width * (dim + problem.layout().w as f64);
     // Snapshots and twins, activations over a block of samples, and the samples that evaluator the network.
     let around = 8.0 * (width * (12.0 * problem.space().rows() as f64 + 300.0) + 600.0 * dim);
     let gradients = if matches!(problem.sgd.batch, Batch::Size(1..=6)) { 0.0 } else { 2.0 };
     let stages = 24.0 * 8.0 * width * dim.min(if problem.data.population().is_some() { 2.0 * width } else { dim });
     let kept = 3.0 * (problem.times.len() as f64 * network).min(8.0 * most_kept(Solver::Flow) as f64);
-    match solver {
-        Solver::Sgd => (6.0 + gradients) * network + around,
-        Solver::Limit if matches!(problem.init, Init::Laws(_)) => 0.0,
-        Solver::Flow | Solver::Limit => 6.0 * network + stages + around + kept,
-    }
+    start
+        + match solver {
+            Solver::Sgd => (6.0 + gradients) * network + around,
+            Solver::Limit if matches!(problem.init, Init::Laws(_)) => 0.0,
+            Solver::Flow | Solver::Limit => 6.0 * network + stages + around + kept,
+        }
 }

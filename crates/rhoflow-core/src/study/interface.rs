@@ -3,7 +3,7 @@
 use super::footprint::Footprint;
 use super::plan;
 use crate::coupling::Checkpointer;
-use crate::driver::{Solved, Tail, settle_step};
+use crate::driver::{Solved, Tail, on_steps};
 use crate::model::Problem;
 use crate::outcome::{Arrays, Outcome, Run, Solver};
 use crate::refine::Refined;
@@ -56,7 +56,8 @@ pub trait Study {
 
     /// The output times, once SGD has moved them to its steps.
     fn times(&self, problem: &Problem) -> Result<Vec<f64>, Refusal> {
-        Ok(if self.takes_steps() { settle_step(problem, &Unwatched)?.times() } else { problem.times.clone() })
+        let has_steps = self.takes_steps() || problem.solver.finite_step;
+        Ok(if has_steps { on_steps(problem, &Unwatched)?.times } else { problem.times.clone() })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod command;
 mod compare;
+mod finite_step;
 mod footprint;
 mod interface;
 mod plan;

@@ -7,7 +7,7 @@ use crate::solver::grid::{Domain, Grid};
 use crate::solver::passes::Passes;
 use crate::solver::start::{Start, StartLaw};
 use crate::solver::{Coordinates, Plan, SAMPLED_TOLERANCE, particle_method};
-use crate::{NoteKind, Refusal};
+use crate::{Note, NoteKind, Refusal};
 use std::sync::Arc;
 
 /// Each finite block multiplies the cost of a reduced force by about ten. Past this many, the full space is cheaper.
@@ -40,8 +40,8 @@ pub fn limit(problem: &Problem) -> Result<Plan<'_>, Refusal> {
 
 /// The gradient flow of the network that `sgd` starts from.
 pub fn flow(problem: &Problem) -> Result<Plan<'_>, Refusal> {
-    let neurons = problem.init.neurons(problem.finite_dim()?, problem.sgd.seed);
-    Ok(Plan { solver: Solver::Flow, ..network(problem, problem.data.training(), neurons)? })
+    problem.finite_dim()?;
+    Ok(Plan { solver: Solver::Flow, ..network(problem, problem.data.training(), problem.start())? })
 }
 
 /// What the limit trains on.
@@ -72,18 +72,20 @@ pub fn reduced_population(problem: &Problem) -> Result<Option<Population>, Refus
     if is_network || has_many_blocks { Ok(None) } else { population.in_dimension(dim).map(Some) }
 }
 
-fn reduced(problem: &Problem, population: Population) -> Result<Plan<'_>, Refusal> {
-    let (summary, mut notes) = (Summary::new(problem, Source::Population(&population))?, Vec::new());
-    let start = match &problem.init {
-        Init::Laws(laws) => Start::of_law(StartLaw::reduced(laws, &population)),
+/// The limit's start in reduced coordinates.
+pub(super) fn reduced_start(problem: &Problem, population: &Population) -> (Start, Vec<Note>) {
+    let random = "The given neurons start the limit with their orthogonal parts in random directions.";
+    match &problem.init {
+        Init::Laws(laws) => (Start::of_law(StartLaw::reduced(laws, population)), Vec::new()),
         Init::Given(network) => {
-            notes.push(
-                NoteKind::Remark
-                    .note("The given neurons start the limit with their orthogonal parts in random directions."),
-            );
-            Start::Given(problem.space().reduce_cloud(&network.cloud()))
+            (Start::Given(problem.space().reduce_cloud(&network.cloud())), vec![NoteKind::Remark.note(random)])
         }
-    };
+    }
+}
+
+fn reduced(problem: &Problem, population: Population) -> Result<Plan<'_>, Refusal> {
+    let (summary, (start, mut notes)) =
+        (Summary::new(problem, Source::Population(&population))?, reduced_start(problem, &population));
     notes.extend(population.symmetry().approximation.map(|text| NoteKind::Approximation.note(text)));
     let moves_particles = !problem.optimizer.is_noisy() && problem.solver.method != MethodChoice::Grid;
     let are_few = moves_particles && start.law().is_some_and(|law| law.is_curve() && law.atoms() <= FEW_CURVES);
@@ -136,7 +138,7 @@ fn network<'a>(problem: &'a Problem, source: Source, neurons: Cloud) -> Result<P
     of_particles(problem, scheme, summary, Start::Given(neurons), Coordinates::Full(space))
 }
 
-fn of_particles(
+pub(super) fn of_particles(
     problem: &Problem,
     scheme: Arc<dyn Scheme>,
     summary: Summary,

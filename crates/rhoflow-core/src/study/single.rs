@@ -1,7 +1,7 @@
 //! `limit`, `sgd` and `flow`: one run of one solver.
 
 use super::interface::{LimitSolution, Study};
-use super::plan;
+use super::{finite_step, plan};
 use crate::coupling::{self, Checkpointer};
 use crate::driver::{Solved, settle_step};
 use crate::model::Problem;
@@ -36,18 +36,25 @@ impl Study for Solver {
 
 /// Trains the network by SGD.
 pub fn sgd(problem: &Problem, monitor: &dyn Checkpointer) -> Result<Run, Refusal> {
-    let training = settle_step(problem, monitor)?;
+    let problem = problem.in_frame()?;
+    let training = settle_step(&problem, monitor)?;
     Ok(coupling::train(&training, &training.start(), None, monitor.restore(), monitor))
 }
 
 /// The law of the neurons at infinite width.
 pub fn limit(problem: &Problem, monitor: &dyn Monitor) -> Result<Run, Refusal> {
+    if problem.solver.finite_step {
+        return finite_step::solve(problem, Solver::Limit, monitor);
+    }
     let started = Instant::now();
     Ok(Solved::new(plan::limit(problem)?, monitor)?.run(started, monitor))
 }
 
 /// The gradient flow of the network that `sgd` starts from.
 pub fn flow(problem: &Problem, monitor: &dyn Monitor) -> Result<Run, Refusal> {
+    if problem.solver.finite_step {
+        return finite_step::solve(problem, Solver::Flow, monitor);
+    }
     let started = Instant::now();
     Ok(Solved::new(plan::flow(problem)?, monitor)?.run(started, monitor))
 }

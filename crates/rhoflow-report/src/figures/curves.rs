@@ -4,14 +4,14 @@ use super::style::{finite_peak, pen};
 use super::time::TIME;
 use crate::Subject;
 use crate::chart::{Axis, Figure, Label, Mark, Panel, Pen, Shape, colour};
-use crate::subject::in_prose;
+use crate::subject::{in_prose, name_of};
 use rhoflow_core::outcome::{Curve, Run, Solver, Status};
 use std::collections::BTreeSet;
 
 /// A line for each run that has the curve.
 pub fn lines(subject: Subject, curve: impl Fn(&Run) -> Option<&Curve>) -> Vec<Mark> {
     let line =
-        |(solver, run): (Solver, &Run)| Some(Mark::line(&run.t, curve(run)?, pen(solver)).named(in_prose(solver)));
+        |(solver, run): (Solver, &Run)| Some(Mark::line(&run.t, curve(run)?, pen(solver)).named(name_of(solver, run)));
     subject.runs().into_iter().filter_map(line).collect()
 }
 
@@ -85,6 +85,11 @@ impl Risk<'_> {
     /// A run gets an error band if it would be `visible` at some risk and error.
     fn panel(&self, x: Axis, y: Axis, visible: impl Fn(f64, f64) -> bool) -> Panel {
         let mut marks = lines(self.subject, |run| (self.curves)(run).0);
+        if let Some(plain) = self.subject.0.fields.curve(&["plain_limit", "risk"]).filter(|_| self.name != "test risk")
+        {
+            let pen = Pen::new(colour::GREY).width(1.4).dashed();
+            marks.insert(0, Mark::line(self.subject.0.times(), plain, pen).named(in_prose(Solver::Limit)));
+        }
         let mut unresolved = vec![];
         for (solver, run) in self.subject.runs() {
             let (Some(risk), Some(error)) = (self.curves)(run) else { continue };

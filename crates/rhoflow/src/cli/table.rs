@@ -8,7 +8,8 @@ use crate::sweep::Swept;
 /// The most rows: t = 0, and ten more.
 const ROWS: usize = 11;
 /// The curves that are shown beside the risks, where there are any: each one's heading, path and digits.
-const FURTHER: [(&str, &[&str], usize); 6] = [
+const FURTHER: [(&str, &[&str], usize); 7] = [
+    ("plain limit", &["plain_limit", "risk"], 5),
     ("test risk", &["test_risk"], 4),
     ("misclassified", &["classification_error"], 4),
     ("free energy", &["free_energy"], 4),

@@ -18,6 +18,8 @@ const APART_FROM_STEP: [&str; 2] = ["network.width", "train.seed"];
 /// What the limit does not depend on, once its times are given.
 const APART_FROM_LIMIT: [&str; 7] =
     ["network.width", "train.seed", "train.step", "train.batch", "train.precision", "data.order", "output.times"];
+/// Those of them that a limit with finite steps does depend on.
+const STEPS: [&str; 2] = ["train.step", "train.batch"];
 
 pub struct Plan {
     /// As stated, with its files in memory.
@@ -176,7 +178,11 @@ impl Plan {
             let (point, times) = (&mut self.points[index], job.times()?);
             point.times = times.len();
             let times = digest(bytemuck::cast_slice(&[times, vec![job.problem().horizon]].concat()));
-            limit_of.push(*firsts.entry((point.apart_from(&APART_FROM_LIMIT), times)).or_insert(index));
+            // A comparison shares only the plain limit.
+            let keeps_steps = job.problem().solver.finite_step && self.command.solvers() == [Solver::Limit];
+            let apart =
+                Vec::from_iter(APART_FROM_LIMIT.into_iter().filter(|key| !(keeps_steps && STEPS.contains(key))));
+            limit_of.push(*firsts.entry((point.apart_from(&apart), times)).or_insert(index));
         }
         self.limit_of.extend(limit_of);
         Ok(())

@@ -87,7 +87,7 @@ impl DataLaw for Labelled {
         }
     }
 
-    fn sobol_points(&self, space: &Space, count: usize, scramble: u64) -> Vec<Point> {
+    fn sobol_points(&self, space: &Space, count: usize, scramble: u64, spare: usize) -> Vec<Point> {
         let (lines, k, radius) = (self.lines(space), space.relevant(), radius_law(space.blocks[0]));
         let mut laws: Vec<Law> = (0..k).map(|axis| lines.law(axis)).collect();
         laws.dedup();
@@ -106,6 +106,7 @@ impl DataLaw for Labelled {
                 weight *= favour;
             }
             x.push(lines.radius_left(&x).unwrap_or_else(|| radius(sobol(scramble, index, 1 + k))));
+            x.extend((0..spare).map(|axis| sobol(scramble, index, 2 + k + axis)));
             Point { x, label: 0.0, weight }
         })
     }

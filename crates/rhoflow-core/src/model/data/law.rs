@@ -32,7 +32,8 @@ pub trait DataLaw: std::fmt::Debug + Send + Sync {
     fn quadrature(&self, space: &Space, relevant: Nodes, radial: Nodes) -> Vec<Point>;
 
     /// About `count` weighted Sobol points, which miss nothing rare.
-    fn sobol_points(&self, space: &Space, count: usize, scramble: u64) -> Vec<Point>;
+    /// Each ends with so many `spare` coordinates of the sequence, in (0, 1).
+    fn sobol_points(&self, space: &Space, count: usize, scramble: u64, spare: usize) -> Vec<Point>;
 
     /// The parts that are sampled one by one, with their probabilities. None if it is sampled whole.
     fn strata(&self) -> Vec<(Arc<dyn DataLaw>, f64)>;

@@ -98,7 +98,7 @@ impl DataLaw for Mixture {
         self.probabilities().flat_map(of_class).collect()
     }
 
-    fn sobol_points(&self, space: &Space, count: usize, scramble: u64) -> Vec<Point> {
+    fn sobol_points(&self, space: &Space, count: usize, scramble: u64, spare: usize) -> Vec<Point> {
         let (k, laws) = (space.relevant(), space.blocks.iter().map(|&m| radius_law(m)).collect::<Vec<_>>());
         let (coordinate, radii) = (Law::Normal.quantile(), laws.iter().map(Law::quantile).collect::<Vec<_>>());
         let probabilities: Vec<f64> = self.probabilities().map(|(_, probability)| probability).collect();
@@ -109,7 +109,7 @@ impl DataLaw for Mixture {
                 let relevant = (0..k).map(|axis| class.relevant(axis, coordinate(share(axis))));
                 let lengths = radii.iter().enumerate().map(|(block, q)| class.std[block] * q(share(k + block)));
                 Point {
-                    x: relevant.chain(lengths).collect(),
+                    x: relevant.chain(lengths).chain((0..spare).map(|axis| share(k + radii.len() + axis))).collect(),
                     label: class.label,
                     weight: probabilities[number] / count as f64,
                 }

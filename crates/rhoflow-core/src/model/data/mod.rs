@@ -24,7 +24,7 @@ pub use population::{Dim, Population};
 pub use rule::{InputRule, Samples};
 pub use source::{Data, Source};
 pub use sphere::Sphere;
-pub use stream::SampleStream;
+pub use stream::{Outside, SampleStream};
 
 /// The laws of inputs that take a target, by their `data.kind`.
 pub const INPUT_LAWS: &[(&str, &dyn InputLaw)] =

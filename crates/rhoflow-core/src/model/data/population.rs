@@ -4,10 +4,12 @@ use super::law::{DataLaw, Nodes, Point, Symmetry, allocate};
 use super::rule::{InputRule, Samples, Stratum};
 use crate::Refusal;
 use crate::model::{Link, SCALAR, Space, Target};
+use crate::numerics::law::Law;
 use crate::numerics::linalg::column_squares;
 use crate::numerics::random::{Purpose, Stream, normal, stream};
 use crate::numerics::real::Real;
 use ndarray::{Array1, Array2, ArrayViewMut2, s};
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 /// A modest rule has so many nodes along each of one direction and of two, every corner of so many, or else so many draws.
@@ -116,13 +118,21 @@ impl Population {
 
     /// A product rule in reduced coordinates.
     pub fn quadrature(&self, relevant: Nodes, radial: Nodes) -> InputRule {
-        self.rule_of(self.law.quadrature(&self.space(), relevant, radial))
+        self.rule_of(&mut self.law.quadrature(&self.space(), relevant, radial))
     }
 
     /// About `count` scrambled Sobol points, in reduced coordinates.
     pub fn sobol(&self, count: usize, scramble: u64) -> InputRule {
-        let rule = self.rule_of(self.law.sobol_points(&self.space(), count, scramble));
-        InputRule { strata: vec![Stratum { count: rule.count(), share: 0.0 }], ..rule }
+        self.sobol_with_normals(count, scramble, 0).0
+    }
+
+    /// The same, and for each point so many `further` standard normal coordinates.
+    pub fn sobol_with_normals(&self, count: usize, scramble: u64, further: usize) -> (InputRule, Array2<f64>) {
+        let mut points = self.law.sobol_points(&self.space(), count, scramble, further);
+        let (rule, normal) = (self.rule_of(&mut points), LazyCell::new(|| Law::Normal.quantile()));
+        let entry = |(point, axis): (usize, usize)| normal(points[point].x[points[point].x.len() - further + axis]);
+        let normals = Array2::from_shape_fn((points.len(), further), entry);
+        (InputRule { strata: vec![Stratum { count: rule.count(), share: 0.0 }], ..rule }, normals)
     }
 
     /// A rule that gives means of the label to a few digits, with this `share` of its usual nodes.
@@ -138,7 +148,8 @@ impl Population {
         }
     }
 
-    fn rule_of(&self, mut points: Vec<Point>) -> InputRule {
+    /// It sorts the points into its own order.
+    fn rule_of(&self, points: &mut [Point]) -> InputRule {
         let space = self.space();
         let (count, k) = (points.len(), space.relevant());
         // Inputs with the same radii share work if they stand together, and those near the centre need the least.

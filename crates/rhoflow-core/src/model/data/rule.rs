@@ -61,6 +61,16 @@ impl InputRule {
         Self { radii, samples: Arc::new(Samples { x, y: self.samples.y.clone() }), ..self }
     }
 
+    /// Those reduced inputs, if standard normal coordinates `outside` the space add to their one radius.
+    pub fn beyond_frame(mut self, space: &Space, sizes: &[f64], outside: usize) -> Self {
+        let (share, mean_square) =
+            (outside as f64 / (outside as f64 + space.blocks[0]), if sizes[0].is_finite() { sizes[0] } else { 1.0 });
+        if outside > 0 {
+            self.radii.mapv_inplace(|q| ((1.0 - share) * q * q + share * mean_square).sqrt());
+        }
+        self
+    }
+
     /// The same rule with each input followed by its image, if it is its own image. The label changes its sign with a.
     pub fn in_pairs(&self, mirror: Mirror) -> Option<Self> {
         let first_radius = SCALAR.w + self.samples.x.ncols();

@@ -2,9 +2,9 @@
 
 use super::finite::{FiniteSet, Order};
 use super::source::Data;
-use crate::numerics::random::{Purpose, stream};
+use crate::numerics::random::{Purpose, fill_bartlett, stream};
 use crate::numerics::real::Real;
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 use rand::RngExt;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
@@ -12,13 +12,29 @@ use std::sync::{Arc, Mutex};
 pub struct SampleStream<'a> {
     data: &'a Data,
     seed: u64,
+    outside: Option<Outside>,
     /// The latest passes over a shuffled set, each with its order.
     passes: Mutex<Vec<(u64, Arc<[usize]>)>>,
 }
 
+/// The part of each sample that lies outside a frame. The samples of a round give it a basis of their own.
+#[derive(Clone, Copy)]
+pub struct Outside {
+    /// The dimensions outside, and the samples in a round.
+    pub dim: usize,
+    pub round: usize,
+}
+
+impl Outside {
+    /// The coordinates that it takes.
+    pub fn width(self) -> usize {
+        self.round.min(self.dim)
+    }
+}
+
 impl<'a> SampleStream<'a> {
-    pub fn new(data: &'a Data, seed: u64) -> Self {
-        Self { data, seed, passes: Mutex::default() }
+    pub fn new(data: &'a Data, seed: u64, outside: Option<Outside>) -> Self {
+        Self { data, seed, outside, passes: Mutex::default() }
     }
 
     /// The inputs with these numbers, one after another, and their labels.
@@ -27,11 +43,16 @@ impl<'a> SampleStream<'a> {
         let (mut x, mut y) = (Array2::zeros((count, dim)), vec![T::zero(); count]);
         match self.data {
             Data::Population(population) => {
-                population.draw(
-                    |index| stream(self.seed, Purpose::Sample, numbers.start + index as u64),
-                    x.view_mut(),
-                    &mut y,
-                );
+                let inside = dim - self.outside.map_or(0, Outside::width);
+                let (own, mut rest) = x.view_mut().split_at(Axis(1), inside);
+                population.draw(|index| stream(self.seed, Purpose::Sample, numbers.start + index as u64), own, &mut y);
+                if let Some(Outside { dim, round }) = self.outside {
+                    for (row, number) in rest.rows_mut().into_iter().zip(numbers) {
+                        let (index, row) =
+                            ((number % round as u64) as usize, row.into_slice().expect("rows are contiguous"));
+                        fill_bartlett(&mut stream(self.seed, Purpose::Outside, number), index, dim, row);
+                    }
+                }
             }
             Data::Finite(set) => {
                 for ((mut x, y), number) in x.rows_mut().into_iter().zip(&mut y).zip(numbers) {

@@ -50,7 +50,7 @@ pub fn step(system: &mut Counted<impl System>, y: &State, slope: &State, h: f64,
     Some(Attempt { end, end_slope, error: stages.swap_remove(5), interpolant, stiffness: 0.0 })
 }
 
-/// (shift − Jᵢ)⁻¹ for each particle i.
+/// (shift − Jᵢ)⁻¹ for each particle i, or none if the system has no such blocks.
 fn inverse_blocks(
     system: &mut Counted<impl System>,
     y: &State,
@@ -61,9 +61,11 @@ fn inverse_blocks(
     let derivative = |row: usize| {
         let mut moved = y.clone();
         moved.row_mut(row).mapv_inplace(|x| x + NUDGE);
-        (system.system.velocity_in_field(y, &moved) - slope) / NUDGE
+        Some((system.system.velocity_in_field(y, &moved)? - slope) / NUDGE)
     };
-    let derivatives: Vec<State> = (0..y.nrows()).map(derivative).collect();
+    let Some(derivatives) = (0..y.nrows()).map(derivative).collect::<Option<Vec<State>>>() else {
+        return Some(Vec::new());
+    };
     *system.evaluations += y.nrows() as u64;
     let block = |particle| {
         DMatrix::from_fn(y.nrows(), y.nrows(), |i, j| f64::from(i == j) * shift - derivatives[j][[i, particle]])

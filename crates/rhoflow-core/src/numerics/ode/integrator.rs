@@ -69,7 +69,8 @@ impl<S: System> Integrator<S> {
     /// Integrates from `y` at time 0 as far as `end`, with this relative error in each step.
     pub fn new(system: S, y: State, end: f64, tolerance: f64) -> Self {
         let y = y.as_standard_layout().into_owned();
-        let (slope, sizes) = (system.velocity(&y), row_sizes(&y, system.weights()));
+        let (slope, mut sizes) = (system.velocity(&y), row_sizes(&y, system.weights()));
+        sizes.iter_mut().enumerate().for_each(|(row, size)| *size = size.max(system.least_size(row)));
         let length = |sizes: &[f64]| sizes.iter().map(|size| size * size).sum::<f64>().sqrt();
         let guess = 0.2 * tolerance.powf(0.2) * length(&sizes).max(1e-3) / length(&row_sizes(&slope, system.weights()));
         let (step, mode) = (guess.min(0.1 * end), Mode::Explicit { limited: 0 });

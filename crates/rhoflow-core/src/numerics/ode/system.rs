@@ -10,8 +10,15 @@ pub type State = Array2<f64>;
 pub trait System {
     fn velocity(&self, y: &State) -> State;
 
-    /// The velocity of the particles `moved` while the field stays that of `y`.
-    fn velocity_in_field(&self, y: &State, moved: &State) -> State;
+    /// The velocity of the particles `moved` while the field stays that of `y`, if each then moves on its own.
+    fn velocity_in_field(&self, _y: &State, _moved: &State) -> Option<State> {
+        None
+    }
+
+    /// The size that a row's errors are measured against while it is smaller.
+    fn least_size(&self, _row: usize) -> f64 {
+        0.0
+    }
 
     /// Each column's weight in the norm of errors.
     fn weights(&self) -> &[f64];

@@ -11,8 +11,8 @@ impl System for Single {
         let [first, second] = self.0(y[[0, 0]], y[[1, 0]]);
         array![[first], [second]]
     }
-    fn velocity_in_field(&self, _: &State, moved: &State) -> State {
-        self.velocity(moved)
+    fn velocity_in_field(&self, _: &State, moved: &State) -> Option<State> {
+        Some(self.velocity(moved))
     }
     fn weights(&self) -> &[f64] {
         &[1.0]

@@ -8,5 +8,5 @@ mod surface;
 mod tail;
 
 pub use predictor::{Estimate, Field, Misses};
-pub use schemes::{FullInputs, ReducedInputs};
+pub use schemes::{FullInputs, HELD_OUT, ReducedInputs};
 pub use smoothing::Smoothing;

@@ -24,7 +24,7 @@ const NUMBERS_PER_INPUT: f64 = 20.0;
 const INPUTS_PER_COSINE: f64 = 1000.0;
 
 /// Added to the seed of inputs that are held out: more than any level.
-const HELD_OUT: u64 = 1 << 10;
+pub const HELD_OUT: u64 = 1 << 10;
 
 fn samples(levels: &Levels) -> usize {
     1 << (FIRST_SAMPLES + levels.of(Axis::Samples))
@@ -142,10 +142,6 @@ impl<S> FullInputs<S> {
     fn field(&self, inputs: InputRule) -> Box<dyn Potential> {
         Box::new(Field::full(inputs, &self.objective.activation, self.objective.alpha, self.objective.loss))
     }
-
-    fn has_kinks(&self) -> bool {
-        self.objective.activation.knots().iter().any(|knot| knot.jumps[1] != 0.0)
-    }
 }
 
 impl FullInputs<Population> {
@@ -189,7 +185,7 @@ impl Scheme for FullInputs<Population> {
     }
 
     fn has_jumps(&self) -> bool {
-        self.has_kinks()
+        self.objective.activation.has_kinks()
     }
 }
 
@@ -221,6 +217,6 @@ impl Scheme for FullInputs<Arc<Samples>> {
     }
 
     fn has_jumps(&self) -> bool {
-        self.has_kinks()
+        self.objective.activation.has_kinks()
     }
 }

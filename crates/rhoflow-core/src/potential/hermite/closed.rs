@@ -29,7 +29,7 @@ pub enum Pair {
 impl Pair {
     /// (κ, κ′).
     #[inline(always)]
-    pub(super) fn at<S: Simd>(self, simd: S, x: Lanes) -> (Lanes, Lanes) {
+    pub fn at<S: Simd>(self, simd: S, x: Lanes) -> (Lanes, Lanes) {
         let x = x.map(|x| at_most(at_least(x, -1.0), 1.0));
         let (mut angle, sine) = (x, x.map(|x| ((1.0 - x) * (1.0 + x)).sqrt()));
         for part in angle.0.chunks_exact_mut(S::f64s::LEN) {

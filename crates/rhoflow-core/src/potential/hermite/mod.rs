@@ -19,6 +19,7 @@ mod series;
 mod sources;
 mod spectrum;
 
+pub use closed::Pair;
 pub use expansion::Expansion;
 pub use kernel::Kernel;
 pub use moments::Moments;

@@ -138,6 +138,28 @@ impl PairScheme {
         accuracy.tolerance * 0.1f64.powi(2)
     }
 
+    pub fn pairwise(&self, levels: &Levels, accuracy: Accuracy) -> Pairwise {
+        let (series, degree, precision) = (&self.series, self.degree(levels), Self::precision(accuracy));
+        let (alpha, rows, own) =
+            (series.objective.alpha, self.dim.unwrap_or(series.k + 1), series.spectra(degree, precision));
+        let kernel = |spectra| Kernel::new(spectra, series.is_closed(), accuracy.tolerance / 100.0 / degree as f64);
+        let target = if let Some(teacher) = &series.teacher {
+            let spectra = Spectra::new(&teacher.activation, degree, precision).at_degrees_of(&own);
+            TargetTerm::Teacher(kernel(spectra).sources(self.neurons_of(teacher, rows).view(), 1.0, None))
+        } else {
+            let (degree, space) = (self.degree_of_target(levels), self.dim.map(|_| self.space.clone()));
+            TargetTerm::Expanded(Box::new(TargetPart::new(
+                series.spectra(degree, precision),
+                alpha,
+                &series.projection.up_to(degree),
+                space,
+            )))
+        };
+        let m = if self.space.blocks[0].is_finite() { self.space.blocks[0] } else { 0.0 };
+        let cosine = self.dim.is_none().then(|| Law::cosine(m).gauss(self.cosines(levels)));
+        Pairwise { kernel: kernel(own), alpha, dim: rows, cosine, target, energy: series.projection.energy() }
+    }
+
     /// The teacher's neurons, with a w of `rows` rows in the students' coordinates.
     fn neurons_of(&self, teacher: &Teacher, rows: usize) -> Cloud {
         let (outer, w) = teacher.neurons.theta.view().split_at(ndarray::Axis(0), SCALAR.w);
@@ -175,25 +197,7 @@ impl Scheme for PairScheme {
     }
 
     fn potential(&self, levels: &Levels, accuracy: Accuracy) -> Box<dyn Potential> {
-        let (series, degree, precision) = (&self.series, self.degree(levels), Self::precision(accuracy));
-        let (alpha, rows, own) =
-            (series.objective.alpha, self.dim.unwrap_or(series.k + 1), series.spectra(degree, precision));
-        let kernel = |spectra| Kernel::new(spectra, series.is_closed(), accuracy.tolerance / 100.0 / degree as f64);
-        let target = if let Some(teacher) = &series.teacher {
-            let spectra = Spectra::new(&teacher.activation, degree, precision).at_degrees_of(&own);
-            TargetTerm::Teacher(kernel(spectra).sources(self.neurons_of(teacher, rows).view(), 1.0, None))
-        } else {
-            let (degree, space) = (self.degree_of_target(levels), self.dim.map(|_| self.space.clone()));
-            TargetTerm::Expanded(Box::new(TargetPart::new(
-                series.spectra(degree, precision),
-                alpha,
-                &series.projection.up_to(degree),
-                space,
-            )))
-        };
-        let m = if self.space.blocks[0].is_finite() { self.space.blocks[0] } else { 0.0 };
-        let cosine = self.dim.is_none().then(|| Law::cosine(m).gauss(self.cosines(levels)));
-        Box::new(Pairwise { kernel: kernel(own), alpha, dim: rows, cosine, target, energy: series.projection.energy() })
+        Box::new(self.pairwise(levels, accuracy))
     }
 
     fn describe(&self, levels: &Levels) -> String {

@@ -87,7 +87,7 @@ impl Method for Grid {
         false
     }
 
-    fn follows_neurons(&self) -> bool {
+    fn follows_neurons(&self, _: &Plan) -> bool {
         false
     }
 

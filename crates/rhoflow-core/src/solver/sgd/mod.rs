@@ -7,10 +7,12 @@ mod batch;
 mod block;
 mod gradient;
 mod precision;
+mod reduced;
 mod state;
 mod steps;
 mod trainer;
 
 pub use precision::trainer;
+pub use reduced::{reduced_dim, reduced_sample_work};
 pub use steps::sample_work;
 pub use trainer::{Iterate, Trainer};

@@ -1,6 +1,7 @@
 //! Keeps f32 true to f64. Where f32 would round the updates away, the
 //! steps are taken in f64. That is reviewed at fixed steps, from the weights alone, so resuming changes no bit.
 
+use super::reduced::Reduced;
 use super::state::State;
 use super::steps::Sgd;
 use super::trainer::{ExactForce, Iterate, Trainer, Widening};
@@ -31,6 +32,7 @@ pub fn trainer<'a>(
     (exact, monitor): (ExactForce<'a>, &'a dyn Monitor),
 ) -> Box<dyn Trainer + 'a> {
     match problem.sgd.precision {
+        _ if problem.sgd.frame.is_some() => Box::new(Reduced::new(problem, h, start, resumed, (exact, monitor))),
         Precision::F32 => {
             let single = Sgd::new(problem, h, start, resumed, (exact, monitor));
             Box::new(Guarded::new(single, Sgd::new(problem, h, start, resumed, (exact, monitor)), resumed))

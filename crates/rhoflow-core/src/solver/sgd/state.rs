@@ -1,8 +1,8 @@
 //! What the steps read, and what they change.
 
-use super::trainer::ExactForce;
+use super::trainer::{ExactForce, Iterate, Widening};
 use crate::Monitor;
-use crate::model::{Batch, Factors, Problem, SampleStream};
+use crate::model::{Batch, Cloud, Factors, Problem, SampleStream};
 use crate::numerics::lanes::Lanes;
 use crate::numerics::real::Real;
 use crate::numerics::sharing::SharingTrial;
@@ -37,6 +37,19 @@ pub struct State<T> {
     pub overshoot: Vec<Lanes>,
     pub noise: Option<Tiles>,
     pub sharing: SharingTrial,
+}
+
+impl<T: Real> State<T> {
+    /// As the network after so many `steps`.
+    pub fn iterate(&self, steps: u64) -> Iterate {
+        Iterate {
+            steps,
+            neurons: Cloud::uniform(self.neurons.matrix()),
+            overshoot: self.overshoot.iter().flat_map(|lanes| lanes.0).take(self.neurons.count).collect(),
+            noise: self.noise.as_ref().map(Tiles::matrix),
+            widening: Widening::default(),
+        }
+    }
 }
 
 impl<T: Real> Rules<'_, T> {

@@ -2,7 +2,7 @@
 
 use super::block;
 use super::state::{Rules, State};
-use super::trainer::{ExactForce, Iterate, Trainer, Widening};
+use super::trainer::{ExactForce, Iterate, Trainer};
 use crate::Monitor;
 use crate::model::{Batch, Cloud, Precision, Problem, SCALAR, SampleStream};
 use crate::numerics::lanes::{LANES, Lanes};
@@ -40,7 +40,7 @@ impl<'a, T: Real> Sgd<'a, T> {
         let rules = Rules {
             problem,
             h,
-            samples: SampleStream::new(&problem.data, problem.sgd.seed),
+            samples: SampleStream::new(&problem.data, problem.sgd.seed, None),
             exact,
             monitor,
             dim,
@@ -77,15 +77,7 @@ impl<T: Real> Trainer for Sgd<'_, T> {
         if steps > self.state.steps {
             self.rules.run(ahead.insert(self.state.clone()), steps);
         }
-        let State { neurons, overshoot, noise, .. } = ahead.as_ref().unwrap_or(&self.state);
-        let overshoot = overshoot.iter().flat_map(|lanes| lanes.0).take(neurons.count).collect();
-        Iterate {
-            steps,
-            neurons: Cloud::uniform(neurons.matrix()),
-            overshoot,
-            noise: noise.as_ref().map(Tiles::matrix),
-            widening: Widening::default(),
-        }
+        ahead.as_ref().unwrap_or(&self.state).iterate(steps)
     }
 
     fn advance(&mut self, steps: u64) {

@@ -24,6 +24,9 @@ pub struct Comparison {
     pub sgd: Option<Run>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flow: Option<Run>,
+    /// With finite steps: the limit without them, which the twins follow.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plain_limit: Option<PlainLimit>,
     pub gap: Gap,
     /// The limit's own error in each gap.
     pub gap_error: Gap,
@@ -43,6 +46,12 @@ pub struct Comparison {
     pub notes: Vec<Note>,
     #[serde(default)]
     pub seconds: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlainLimit {
+    pub risk: Curve,
+    pub risk_error: Curve,
 }
 
 impl Comparison {

@@ -3,6 +3,7 @@
 mod comparison;
 mod finite;
 mod rounds;
+mod steps;
 mod study;
 
 pub use comparison::Comparison;

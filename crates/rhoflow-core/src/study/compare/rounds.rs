@@ -35,7 +35,7 @@ impl Pair<'_> {
         monitor: &dyn Checkpointer,
     ) -> Result<(Run, CouplingState, Option<Note>), Refusal> {
         let problem = self.limit.plan.problem;
-        let (start, summary) = (problem.init.neurons(problem.finite_dim()?, problem.sgd.seed), summary(problem)?);
+        let (start, summary) = (problem.start(), summary(problem)?);
         let splitter = || {
             self.terms.then(|| Splitter::new(problem, self.finite.step(), ExactRisk::of_training(problem, &summary)))
         };

@@ -3,13 +3,13 @@
 use super::comparison::Comparison;
 use super::finite::Finite;
 use super::rounds::Pair;
-use crate::coupling::Checkpointer;
-use crate::driver::Solved;
+use crate::coupling::{Checkpointer, CouplingState};
+use crate::driver::{Solved, on_steps};
 use crate::model::{Init, Problem};
 use crate::outcome::{Outcome, Solver};
 use crate::study::footprint::Footprint;
 use crate::study::interface::{LimitSolution, Study};
-use crate::study::plan;
+use crate::study::{finite_step, plan};
 use crate::{Monitor, Refusal, Status};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -86,7 +86,13 @@ pub fn compare(
     known: Option<&LimitSolution>,
     monitor: &dyn Checkpointer,
 ) -> Result<Comparison, Refusal> {
-    let started = Instant::now();
+    let (started, whole) = (Instant::now(), problem);
+    check(problem, options)?;
+    if problem.solver.finite_step && options.with == Trainee::Flow {
+        return of_overlaps(problem, monitor)
+            .map(|comparison| Comparison { seconds: started.elapsed().as_secs_f64(), ..comparison });
+    }
+    let problem = &*if options.with == Trainee::Sgd { problem.in_frame()? } else { Cow::Borrowed(problem) };
     // The plan is made first, so that a problem without a limit is refused before any network is trained.
     let plan = plan::limit(problem)?;
     let finite = Finite::new(problem, options.with.solver(), monitor)?;
@@ -104,11 +110,42 @@ pub fn compare(
     let (network, state, note) = pair.couple(run.status == Status::Ok, monitor)?;
     let mut comparison = Comparison::new(run, (options.with.solver(), network), state);
     comparison.notes.extend(note);
-    if pair.is_refinable {
-        tighten_risk(&mut comparison, &aligned, monitor)?;
+    let mut stepped = Problem { times: aligned.times.clone(), ..whole.clone() };
+    stepped.sgd.step = pair.finite.step();
+    if whole.solver.finite_step {
+        comparison.keep_steps(&stepped, monitor)?;
+    } else {
+        if pair.is_refinable {
+            tighten_risk(&mut comparison, &aligned, monitor)?;
+        }
+        comparison.suggest_steps(&stepped, monitor);
     }
     pair.conclude(&mut comparison);
     Ok(Comparison { seconds: started.elapsed().as_secs_f64(), ..comparison })
+}
+
+fn check(problem: &Problem, options: CompareOptions) -> Result<(), Refusal> {
+    let (with_flow, keeps_steps) = (options.with == Trainee::Flow, problem.solver.finite_step);
+    if options.terms && with_flow && keeps_steps {
+        let message = "a flow with finite steps has no twins, and so no terms";
+        return Err(Refusal::new("solver.finite_step", message, "remove it, `--terms` or `--with flow`"));
+    }
+    if options.terms && !with_flow && problem.sgd.reduced {
+        let message = "the terms are sums of vectors in the whole space, which a reduced run does not keep";
+        return Err(Refusal::new("train.reduced", message, "remove it, or `--terms`"));
+    }
+    if keeps_steps { finite_step::check(problem) } else { Ok(()) }
+}
+
+/// A flow with finite steps follows no single neuron, so only the risks are compared.
+fn of_overlaps(problem: &Problem, monitor: &dyn Monitor) -> Result<Comparison, Refusal> {
+    let problem = on_steps(problem, monitor)?;
+    let flow = finite_step::solve(&problem, Solver::Flow, monitor)?;
+    let plain = LimitSolution::new(&problem, monitor)?.run();
+    let mut comparison = Comparison::new(plain, (Solver::Flow, flow), CouplingState::default());
+    comparison.keep_steps(&problem, monitor)?;
+    comparison.status = comparison.network().map_or(Status::Ok, |flow| flow.status).max(comparison.limit.status);
+    Ok(comparison)
 }
 
 /// Refines the limit's risk further, if its error is not small beside the gap. What is gained is kept, converged or not.

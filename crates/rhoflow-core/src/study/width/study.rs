@@ -116,6 +116,16 @@ pub fn width(problem: &Problem, goal: Goal, monitor: &dyn Monitor) -> Result<Siz
 }
 
 fn search(problem: &Problem, sizing: &mut Sizing, monitor: &dyn Monitor) -> Result<(), Refusal> {
+    if problem.solver.finite_step {
+        return Err(Refusal::new(
+            "solver.finite_step",
+            "`width` chooses the step, to come near the plain limit",
+            "remove the key",
+        ));
+    }
+    if problem.sgd.reduced {
+        return Err(Refusal::new("train.reduced", "`width` tries networks too wide to gain by it", "remove the key"));
+    }
     let (goal, summary) = (sizing.goal, summary(problem)?);
     let limit = dense_limit(problem, goal, monitor)?;
     let is_own = problem.limit.dim.is_none_or(|dim| dim == problem.data.dim())

@@ -22,7 +22,14 @@ impl Reader {
             },
             seed: self.or("train.seed", 0).seed()?,
             precision: self.or("train.precision", "f64").choice(&[("f64", Precision::F64), ("f32", Precision::F32)])?,
+            reduced: self.is_set("train.reduced")?,
+            frame: None,
         })
+    }
+
+    /// A flag that is false by default, and then is not written down.
+    fn is_set(&self, key: &str) -> Result<bool, Fault> {
+        self.get(key).map_or(Ok(false), |field| field.flag())
     }
 
     /// `None` if it is 0.
@@ -63,6 +70,7 @@ impl Reader {
                 .transpose()?,
             effort: self.or("solver.effort", 1).within(1e-9..=1e6)?,
             method: self.or("solver.method", "auto").choice(&methods)?,
+            finite_step: self.is_set("solver.finite_step")?,
         })
     }
 
