@@ -103,6 +103,12 @@ impl Activation {
         })
     }
 
+    /// σ′², as an activation of its own.
+    pub fn squared_slope(&self) -> Result<Self, Refusal> {
+        let slope = self.function.derivative(0);
+        Self::new(&slope.times(&slope))
+    }
+
     pub fn function(&self) -> &Expr {
         &self.function
     }

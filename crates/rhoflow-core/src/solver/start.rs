@@ -52,6 +52,8 @@ pub struct StartLaw {
     /// Whether samples come from a wider law, with weights. Their error then falls far faster, since the integrand dies
     /// away at the edges of the cube, but only with few variables do the weights stay even enough.
     widened: bool,
+    /// Whether the rules in w begin with half the usual nodes.
+    is_frugal: bool,
     /// The rows whose tails lead the flow, and the standard deviations that their rules must cover.
     tail: Option<(Range<usize>, f64)>,
 }
@@ -102,6 +104,7 @@ impl StartLaw {
             sphere,
             paired: laws.paired,
             widened: false,
+            is_frugal: false,
             tail: None,
         }
     }
@@ -154,6 +157,7 @@ impl StartLaw {
             let tiles = if matches!(law, Law::Normal | Law::Chi(_)) { 2 } else { 1 };
             let (axis, (first, grain)) =
                 (Axis::Start(row), grain.map_or_else(|| first_nodes(law), |grain| (tiles * LANES, grain)));
+            let first = if self.is_frugal && row >= SCALAR.w { (first / 2).next_multiple_of(grain) } else { first };
             law.centred_rule(levels.count(axis, first, grain), accuracy.reach(levels.of(axis)))
         })
     }
@@ -255,6 +259,11 @@ impl Start {
         } else {
             self.clone()
         }
+    }
+
+    /// The same with few nodes in w at first, for particles that are dear.
+    pub fn frugal(self) -> Self {
+        if let Self::Product(law) = self { Self::Product(StartLaw { is_frugal: true, ..law }) } else { self }
     }
 
     pub fn is_wide(&self) -> bool {

@@ -16,8 +16,10 @@ use std::time::Instant;
 
 /// The default tolerance where only the noise is sampled.
 const NOISE_TOLERANCE: f64 = 1e-3;
-/// A limit is likely to need this many times the particles that it begins with.
-const LIKELY_GROWTH: usize = 4;
+/// A limit is likely to need this many times the particles that it begins with, and the second number below a dimension
+/// in which its start is nearly a point in w.
+const LIKELY_GROWTH: [usize; 2] = [4, 16];
+const NEARLY_INFINITE: f64 = 1e5;
 
 const LARGE_DIMENSION: &str = "finite steps are those of a large dimension, and leave out terms of order 1/d and the spread over \
     seeds. So they lack the noise of order 1/√d in s, on which an escape from a saddle depends.";
@@ -84,15 +86,14 @@ fn with_noise<'a>(problem: &'a Problem, population: &Population, solver: Solver,
         plan::reduced_start(problem, &population.in_dimension(problem.limit.dim.unwrap_or(population.dim))?)
     };
     notes.push(NoteKind::Approximation.note(LARGE_DIMENSION));
+    let start = start.frugal();
     let first = start.count(&Levels::default(), Accuracy::new(TOLERANCE)).unwrap_or(usize::MAX);
-    let particles = first.saturating_mul(if start.axes().is_empty() { 1 } else { LIKELY_GROWTH });
+    let varies = problem.limit.dim.unwrap_or(population.dim).value() < NEARLY_INFINITE;
+    let particles = first.saturating_mul(if start.axes().is_empty() { 1 } else { LIKELY_GROWTH[usize::from(varies)] });
     let width = (solver == Solver::Flow).then(|| problem.init.width());
-    let scheme = Arc::new(OverlapScheme::new(problem, &summary, infinite.clone(), width, particles));
-    let default = match () {
-        () if scheme.is_sampled() || start.is_sampled() => SAMPLED_TOLERANCE,
-        () if scheme.is_closed() => TOLERANCE,
-        () => NOISE_TOLERANCE,
-    };
+    let scheme = Arc::new(OverlapScheme::new(problem, &summary, infinite.clone(), width, particles)?);
+    let exact = if scheme.is_closed() { TOLERANCE } else { NOISE_TOLERANCE };
+    let default = if scheme.is_sampled() || start.is_sampled() { SAMPLED_TOLERANCE } else { exact };
     let plan = plan::of_particles(problem, scheme.clone(), summary, start, Coordinates::Reduced(infinite.space()))?;
     let (tolerance, notes) = (problem.solver.tolerance.unwrap_or(default), [notes, plan.notes.clone()].concat());
     let plan = Plan { solver, population: Some(infinite), tolerance, notes, ..plan };

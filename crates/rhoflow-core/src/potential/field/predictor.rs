@@ -104,27 +104,26 @@ impl Field {
         total(map_shards(count, LANES, work, |shard| total(tiles(shard, PIECE).map(of_piece)))).to_vec()
     }
 
-    /// f at each input, and σ′ there, or its average, with a column for each neuron.
-    pub fn with_slopes(&self, cloud: CloudView) -> (Vec<f64>, Array2<f64>) {
+    /// f at each input, and a `part` of the activity there, with a column for each neuron.
+    pub fn with_activity(&self, cloud: CloudView, part: fn(&Activity) -> &[Lanes]) -> (Vec<f64>, Array2<f64>) {
         let (neurons, count) = (self.load(cloud), cloud.mass.len());
-        let parts = map_shards(self.inputs.count(), 12, self.work(0, count), |shard| {
+        let shards = map_shards(self.inputs.count(), 12, self.work(0, count), |shard| {
             let (mut scratch, mut kept) =
                 (self.smoothing.scratch(Wanted::Slopes), vec![Activity::default(); neurons.weights.len()]);
-            let (mut predictions, mut slopes) = (Vec::new(), Vec::with_capacity(shard.len() * count));
+            let (mut predictions, mut parts) = (Vec::new(), Vec::with_capacity(shard.len() * count));
             for range in tiles(shard, CHUNK) {
                 predictions.extend(self.forward(&neurons, range.clone(), &mut kept, &mut scratch));
                 for input in 0..range.len() {
                     for (activity, columns) in kept.iter().zip(tiles(0..count, LANES)) {
-                        slopes.extend_from_slice(&activity.slope[input].0[..columns.len()]);
+                        parts.extend_from_slice(&part(activity)[input].0[..columns.len()]);
                     }
                 }
             }
-            (predictions, slopes)
+            (predictions, parts)
         });
-        let (predictions, slopes): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
-        let slopes =
-            Array2::from_shape_vec((self.inputs.count(), count), slopes.concat()).expect("a row for each input");
-        (predictions.concat(), slopes)
+        let (predictions, parts): (Vec<_>, Vec<_>) = shards.into_iter().unzip();
+        let parts = Array2::from_shape_vec((self.inputs.count(), count), parts.concat()).expect("a row for each input");
+        (predictions.concat(), parts)
     }
 
     /// Whether the threads share out this many neurons, and not the inputs. They then go a piece at a time, which stays in

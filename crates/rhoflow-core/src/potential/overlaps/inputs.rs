@@ -2,37 +2,37 @@
 
 use super::shape::Shape;
 use crate::model::{InputRule, Population, Samples};
-use ndarray::{Array2, s};
+use crate::numerics::linalg::column_squares;
+use ndarray::Array2;
 
-pub struct Inputs {
-    /// For particles whose private parts are averaged over.
-    pub averaged: InputRule,
-    /// The same with one draw of each private part, as further coordinates.
-    pub drawn: InputRule,
-    /// The standard deviation of each block's coordinates, with a row for each input.
-    pub spreads: Array2<f64>,
+/// In up to so many directions z is drawn this many times as wide.
+const WIDENING: (usize, f64) = (3, 1.4);
+
+/// About `count` Sobol points of a population in infinite dimension. Their radii are the standard deviations of the blocks.
+pub fn shared_inputs(population: &Population, shape: Shape, count: usize, scramble: u64) -> InputRule {
+    let (mut rule, normals) = population.sobol_with_normals(count, scramble, shape.blocks * shape.rank);
+    widen(&mut rule, population);
+    // The sequence's first coordinates, which are its best, go to each block's first directions.
+    let entry = |(input, axis): (usize, usize)| {
+        let Some(axis) = axis.checked_sub(shape.relevant) else { return rule.samples.x[[input, axis]] };
+        let (block, direction) = (axis / shape.rank, axis % shape.rank);
+        normals[[input, direction * shape.blocks + block]] * rule.radii[[input, block]]
+    };
+    let x = Array2::from_shape_fn((rule.count(), shape.relevant + normals.ncols()), entry);
+    InputRule { samples: Samples { x, y: rule.samples.y.clone() }.into(), ..rule }
 }
 
-impl Inputs {
-    /// About `count` Sobol points of a population in infinite dimension.
-    pub fn new(population: &Population, shape: Shape, count: usize, scramble: u64) -> Self {
-        let (shared, further) = (shape.blocks * shape.rank, shape.rows() - shape.first_shared());
-        let (rule, normals) = population.sobol_with_normals(count, scramble, further);
-        // The sequence's first coordinates, which are its best, go to the private parts and then to each block's first directions.
-        let private = shape.private().len();
-        let entry = |(input, axis): (usize, usize)| {
-            let Some(axis) = axis.checked_sub(shape.relevant) else { return rule.samples.x[[input, axis]] };
-            let block = axis.checked_sub(shared).unwrap_or(axis / shape.rank);
-            let place = if axis < shared { private + axis % shape.rank * shape.blocks + block } else { block };
-            normals[[input, place]] * rule.radii[[input, block]]
-        };
-        let x = Array2::from_shape_fn((rule.count(), shape.relevant + further), entry);
-        let with = |x: Array2<f64>, radii: usize| InputRule {
-            samples: Samples { x, y: rule.samples.y.clone() }.into(),
-            radii: rule.radii.slice(s![.., ..radii]).to_owned(),
-            ..rule.clone()
-        };
-        let averaged = with(x.slice(s![.., ..shape.relevant + shared]).as_standard_layout().into_owned(), private);
-        Self { averaged, drawn: with(x, 0), spreads: rule.radii }
-    }
+/// Draws Gaussian z from a wider law, with weights: e² has much of its mean far out, where Sobol points are few.
+fn widen(rule: &mut InputRule, population: &Population) {
+    let (space, (most, factor)) = (population.space(), WIDENING);
+    let suits = population.symmetry().is_normal && space.relevant() <= most && !population.law.has_rare_part(&space);
+    let Some(target) = population.target().filter(|_| suits) else { return };
+    let squares = column_squares(rule.samples.x.t());
+    rule.weight
+        .iter_mut()
+        .zip(squares)
+        .for_each(|(weight, square)| *weight *= (0.5 * (1.0 - factor * factor) * square).exp());
+    let (total, x) = (rule.weight.iter().sum::<f64>(), &rule.samples.x * factor);
+    rule.weight.iter_mut().for_each(|weight| *weight /= total);
+    rule.samples = Samples { y: target.values(x.t()), x }.into();
 }

@@ -5,11 +5,13 @@
 
 mod arcsine;
 mod covariance;
+mod directions;
 mod inputs;
 mod sampled;
 mod scheme;
 mod shape;
 
 pub use covariance::{Covariance, StepNoise};
+pub use directions::{features, scatter};
 pub use scheme::OverlapScheme;
 pub use shape::Shape;

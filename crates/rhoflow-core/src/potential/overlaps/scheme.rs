@@ -2,10 +2,11 @@
 
 use super::arcsine::ArcsineNoise;
 use super::covariance::StepNoise;
-use super::inputs::Inputs;
+use super::inputs::shared_inputs;
 use super::sampled::{PRODUCT_WORK, SampledNoise};
 use super::shape::Shape;
-use crate::model::{InputRule, Population, Problem, Space};
+use crate::Refusal;
+use crate::model::{Activation, InputRule, Population, Problem, Space};
 use crate::numerics::law::Law;
 use crate::numerics::memo::Memo;
 use crate::potential::field::{Field, HELD_OUT, Smoothing};
@@ -21,7 +22,7 @@ use std::sync::Arc;
 const FIRST_RANK: usize = 4;
 const FIRST_NODES: usize = 8;
 const FIRST_SAMPLES: i32 = 11;
-const FIRST_NOISE: i32 = 9;
+const FIRST_NOISE: i32 = 10;
 /// The closed form takes the fourth power of the particles, and beyond so many sampling is cheaper.
 const MOST_CLOSED: usize = 128;
 /// Added to the seed of the noise's inputs, so that they are not the force's.
@@ -36,8 +37,15 @@ pub struct OverlapScheme {
     /// For the squared loss on Gaussian data.
     series: Option<Series>,
     closed: Option<ArcsineNoise>,
-    /// By the nodes and the bits of the reach.
-    smoothings: Memo<(usize, u64), Arc<Smoothing>>,
+    /// σ, and for a limit σ′².
+    plain: Smoothings,
+    squared: Option<Smoothings>,
+}
+
+/// A function's averages over the private parts, by the nodes and the bits of the reach.
+struct Smoothings {
+    function: Activation,
+    known: Memo<(usize, u64), Arc<Smoothing>>,
 }
 
 impl OverlapScheme {
@@ -48,7 +56,7 @@ impl OverlapScheme {
         population: Population,
         width: Option<usize>,
         particles: usize,
-    ) -> Self {
+    ) -> Result<Self, Refusal> {
         let (objective, space) = (Objective::of(problem), population.space());
         let shape = Shape {
             relevant: space.relevant(),
@@ -68,7 +76,17 @@ impl OverlapScheme {
         let closed = teacher.and_then(|teacher| {
             ArcsineNoise::new(&objective.activation, objective.alpha, teacher, population.noise.powi(2), shape)
         });
-        Self { objective, population, shape, series, closed, smoothings: Memo::default() }
+        let smoothings = |function| Smoothings { function, known: Memo::default() };
+        let squared = shape.is_class.then(|| objective.activation.squared_slope()).transpose()?.map(smoothings);
+        Ok(Self {
+            plain: smoothings(objective.activation.clone()),
+            squared,
+            objective,
+            population,
+            shape,
+            series,
+            closed,
+        })
     }
 
     pub fn is_closed(&self) -> bool {
@@ -87,15 +105,14 @@ impl OverlapScheme {
             return Box::new(closed);
         }
         let scramble = NOISE_SEED.wrapping_add(levels.of(Axis::Noise) as u64);
-        let Inputs { averaged, drawn, spreads } =
-            Inputs::new(&self.population, shape, Self::noise_samples(levels), scramble);
-        let Objective { activation, alpha, loss, .. } = &self.objective;
+        let inputs = shared_inputs(&self.population, shape, Self::noise_samples(levels), scramble);
         Box::new(SampledNoise {
-            averaged: self.field(averaged, levels, accuracy),
-            drawn: shape.is_class.then(|| Field::full(drawn, activation, *alpha, *loss)),
-            squares: spreads.pow2() * aview1(self.population.law.shares()),
-            loss: *loss,
-            rank: shape.rank,
+            squares: inputs.radii.pow2() * aview1(self.population.law.shares()),
+            squared: self.squared.as_ref().map(|squared| self.field(squared, inputs.clone(), levels, accuracy)),
+            averaged: self.field(&self.plain, inputs, levels, accuracy),
+            loss: self.objective.loss,
+            shape,
+            exact: self.series.is_some().then(|| self.potential(levels, accuracy)),
         })
     }
 
@@ -111,19 +128,19 @@ impl OverlapScheme {
         vec![f64::INFINITY; self.shape.private().len()]
     }
 
-    fn smoothing(&self, levels: &Levels, accuracy: Accuracy) -> Arc<Smoothing> {
+    fn smoothing(&self, of: &Smoothings, levels: &Levels, accuracy: Accuracy) -> Arc<Smoothing> {
         let (nodes, reach) = (levels.count(Axis::Cosines, FIRST_NODES, 1), accuracy.reach(levels.of(Axis::Cosines)));
-        let new = || Arc::new(Smoothing::new(&self.objective.activation, &self.private_blocks(), nodes, reach));
-        self.smoothings.get(&(nodes, reach.to_bits()), new)
+        let new = || Arc::new(Smoothing::new(&of.function, &self.private_blocks(), nodes, reach));
+        of.known.get(&(nodes, reach.to_bits()), new)
     }
 
-    fn field(&self, inputs: InputRule, levels: &Levels, accuracy: Accuracy) -> Field {
-        Field::new(inputs, self.smoothing(levels, accuracy), self.objective.alpha, self.objective.loss)
+    fn field(&self, of: &Smoothings, inputs: InputRule, levels: &Levels, accuracy: Accuracy) -> Field {
+        Field::new(inputs, self.smoothing(of, levels, accuracy), self.objective.alpha, self.objective.loss)
     }
 
     fn sampled(&self, levels: &Levels, accuracy: Accuracy, count: usize, offset: u64) -> Field {
         let scramble = offset.wrapping_add(levels.of(Axis::Samples) as u64);
-        self.field(Inputs::new(&self.population, self.shape(levels), count, scramble).averaged, levels, accuracy)
+        self.field(&self.plain, shared_inputs(&self.population, self.shape(levels), count, scramble), levels, accuracy)
     }
 
     fn pairs(&self, levels: &Levels) -> Option<PairScheme> {
@@ -146,7 +163,7 @@ impl Scheme for OverlapScheme {
     }
 
     fn demand(&self, levels: &Levels, accuracy: Accuracy, count: f64) -> Option<Demand> {
-        let (shape, smoothing) = (self.shape(levels), self.smoothing(levels, accuracy));
+        let (shape, smoothing) = (self.shape(levels), self.smoothing(&self.plain, levels, accuracy));
         let (rows, rank) = (shape.rows() as f64, (shape.blocks * shape.rank) as f64);
         let (each, samples) = (smoothing.work(false) + 2.0 * rows, Self::samples(levels) as f64);
         let force = match self.pairs(levels) {
@@ -157,7 +174,8 @@ impl Scheme for OverlapScheme {
         let noise = match &self.closed {
             Some(closed) => Demand { work: closed.work(count as usize) / count, numbers: count * count },
             None => Demand {
-                work: inputs * (each + PRODUCT_WORK.0 + PRODUCT_WORK.1 * rank),
+                work: inputs
+                    * (each * f64::from(1 + u8::from(shape.is_class)) + PRODUCT_WORK.0 + PRODUCT_WORK.1 * rank),
                 numbers: inputs * (3.0 * count + 4.0 * rows),
             },
         };

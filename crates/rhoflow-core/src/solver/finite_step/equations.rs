@@ -26,7 +26,8 @@ impl Equations<'_> {
         Cloud { theta, mass: self.mass.clone() }
     }
 
-    fn velocity_of(&self, cloud: &Cloud) -> State {
+    /// That of particles, without noise.
+    pub fn velocity_of(&self, cloud: &Cloud) -> State {
         let mut velocity = self.potential.force(cloud.view(), None);
         self.optimizer.velocity(cloud.theta.view(), velocity.view_mut());
         self.confinement.iter().for_each(|confinement| confinement.project(velocity.view_mut()));

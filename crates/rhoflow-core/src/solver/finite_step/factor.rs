@@ -3,10 +3,9 @@
 //! Any factor gives products that neurons can have, which a step in C itself would not. With fewer rows than particles, it
 //! follows the part of C that has the most mass.
 
-use crate::model::Cloud;
 use crate::numerics::linalg::{cholesky, orthonormal_rows, solve_gram, solve_lower};
-use crate::numerics::random::{Purpose, normal, stream};
-use ndarray::{Array2, ArrayView1, ArrayView2, aview1, s};
+use crate::potential::overlaps::scatter;
+use ndarray::{Array2, ArrayView1, ArrayView2, s};
 
 /// The turns of the power method that find the directions after a step.
 const TURNS: usize = 2;
@@ -14,22 +13,6 @@ const TURNS: usize = 2;
 const DEPENDENT: f64 = 1e-9;
 /// The share of the first directions that is random, so that a new one can be found.
 const STIR: f64 = 1e-3;
-
-/// Standard normals that are the same in every run.
-pub fn scatter(rank: usize, count: usize) -> Array2<f64> {
-    let mut random = stream(0, Purpose::Probe, 0);
-    Array2::from_shape_simple_fn((rank, count), || normal(&mut random))
-}
-
-/// Smooth functions of the particles, each half the size of the one before. A factor that grows from them has nearly the same
-/// rows at every level of refinement, and so the same error of sampling.
-pub fn features(cloud: &Cloud, rank: usize) -> Array2<f64> {
-    let sizes = cloud.theta.pow2().dot(&aview1(&cloud.mass)).sqrt() + 1e-100;
-    let waves = scatter(rank, sizes.len() + 1);
-    let phases =
-        (&waves.slice(s![.., 1..]) / &sizes / (sizes.len() as f64).sqrt()).dot(&cloud.theta) + waves.slice(s![.., ..1]);
-    Array2::from_shape_fn(phases.raw_dim(), |(row, particle)| phases[[row, particle]].sin() * 0.5f64.powi(row as i32))
-}
 
 /// How c moves when C gains D, which `times` multiplies rows by. It gains all of D but the part that lies outside its rows
 /// on both sides. A direction whose mean square is below `least` gains less.

@@ -20,6 +20,8 @@ const FEW_STEPS: f64 = 200.0;
 const SMALL_STEP: f64 = 0.02;
 /// Below this batch, h is a few times γ/d, and its first order is among the terms in 1/d that are left out.
 const LARGE_BATCH: usize = 16;
+/// Below this tolerance the growth of the shared directions from their seeds needs time steps a level finer.
+const SEEDED_TOLERANCE: f64 = 5e-4;
 /// The times at which the longest step of a schedule is sought.
 const LOOKS: u32 = 64;
 
@@ -39,9 +41,12 @@ impl FiniteStep {
             return method;
         }
         let equations = method.equations(plan, &Levels::default());
-        let drift = |state: &State| equations.drift(state.view()).1;
-        let slope = drift(&equations.start);
-        let rate = FastestMode::new(&slope + &equations.start).bound(drift, &equations.start, &slope);
+        let Cloud { theta, mass } = equations.cloud(equations.start.view());
+        let velocity = |theta: &State| equations.velocity_of(&Cloud { theta: theta.clone(), mass: mass.clone() });
+        // A step on, since a force may have a rule of its own for a bias of exactly 0.
+        let theta = velocity(&theta) * h.min(SMALL_STEP) + theta;
+        let slope = velocity(&theta);
+        let rate = FastestMode::new(&slope + &theta).bound(velocity, &theta, &slope);
         let length =
             |look: u32| clock.step_lengths(h, ((f64::from(look) + 0.5) / f64::from(LOOKS) * steps) as u64, 1)[0];
         Self { is_discrete: rate * (0..LOOKS).map(length).fold(0.0, f64::max) > SMALL_STEP, ..method }
@@ -104,7 +109,10 @@ impl Method for FiniteStep {
             has_jumps: plan.scheme.has_jumps(),
             large_change: large_change(plan),
         };
-        Box::new(Continuous::new(motion, end, Particles::default().step_tolerance(plan, levels)))
+        let is_seeded = self.overlaps.is_some() && plan.solver == Solver::Limit;
+        let finer =
+            if is_seeded && plan.tolerance < SEEDED_TOLERANCE { levels.moved(Axis::Time, 1) } else { levels.clone() };
+        Box::new(Continuous::new(motion, end, Particles::default().step_tolerance(plan, &finer)))
     }
 
     fn describe(&self, plan: &Plan, levels: &Levels, finest: &Levels) -> String {

@@ -4,11 +4,11 @@
 //! private part that it began with, and the further row the square v of all that noise has added: r² = u² + v − |c|². So an
 //! error in c only moves a little between what is shared and what is private.
 
-use super::factor::{enlarged, features, growth, scatter};
+use super::factor::{enlarged, growth};
 use crate::model::{Cloud, SCALAR};
 use crate::numerics::linalg::column_squares;
 use crate::numerics::ode::State;
-use crate::potential::overlaps::{Shape, StepNoise};
+use crate::potential::overlaps::{Shape, StepNoise, features, scatter};
 use ndarray::{Array1, Array2, ArrayView2, Axis, aview1, concatenate, s};
 
 /// The mean square that a shared direction is seeded with, and below which it gains less, as a share of the tolerance
@@ -49,7 +49,7 @@ impl Spreading {
         let seed = (SEED * self.tolerance * size / shape.rank as f64).sqrt();
         let (before, after) = start.theta.view().split_at(Axis(0), shape.first_shared());
         if shape.is_class {
-            let seeds = features(start, shape.rank) * seed;
+            let seeds = features(start.view(), shape.rank) * seed;
             let seeds = concatenate(Axis(0), &vec![seeds.view(); shape.blocks]).expect("they are alike");
             return concatenate![Axis(0), before, seeds, after, Array2::zeros(after.raw_dim())];
         }
