@@ -7,6 +7,7 @@ import estimates
 import growth
 import limit
 import sgd
+import steps
 
 TABLES: dict[str, Callable[..., None]] = {
     "sgd": sgd.against_baselines,
@@ -15,6 +16,8 @@ TABLES: dict[str, Callable[..., None]] = {
     "limit": limit.against_jax,
     "stand-in": limit.stand_in,
     "flow": limit.flow,
+    "overlaps": steps.overlaps,
+    "reduced": steps.reduced,
     "growth": growth.tenfold,
     "coverage": estimates.coverage,
     "import": growth.start_up,

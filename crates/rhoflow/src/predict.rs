@@ -108,7 +108,8 @@ impl Record {
                 Ok(Predictor::Limit(Job::new(&self.settings, Command::Limit, monitor)?.into(), law))
             }
             _ => {
-                let remedy = "give a run of `limit`, `sgd`, `flow` or `compare` that did not diverge, and no sweep's";
+                let remedy = "give a run of `limit`, `sgd`, `flow` or `compare` that did not diverge and kept its weights: \
+                    a sweep keeps none, nor does a flow with finite steps";
                 Err(Error::input("this run holds no trained network", remedy))
             }
         }

@@ -83,6 +83,17 @@ impl Target {
         Some(Teacher { neurons, activation: Activation::new(function).ok()? })
     }
 
+    /// A sum of error functions, as a teacher of erf with a neuron for each.
+    pub fn as_erf_teacher(&self) -> Option<Self> {
+        let Link::Expression(function, _) = &self.link else { return None };
+        let terms = function.as_erf_sum()?;
+        let a = terms.iter().map(|term| term.height * terms.len() as f64).collect();
+        let map = Array2::from_shape_fn((terms.len(), function.arity()), |(i, j)| terms[i].w[j]).dot(&self.map);
+        let (neurons, erf) = (Network { a, b: None, w: map.clone() }.cloud(), Expr::parse_function("erf", "u").ok()?);
+        let teacher = Teacher { neurons, activation: Activation::new(&erf).ok()? };
+        Some(Self { basis: self.basis.clone(), map, link: Link::Teacher(Box::new(teacher)) })
+    }
+
     pub fn basis(&self) -> &Array2<f64> {
         &self.basis
     }

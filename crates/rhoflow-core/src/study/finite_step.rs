@@ -2,7 +2,7 @@
 
 use super::plan;
 use crate::driver::{Solved, on_steps};
-use crate::model::{Batch, Dim, MethodChoice, Population, Problem, Source};
+use crate::model::{Batch, Dim, Gaussian, Labelled, MethodChoice, Population, Problem, Source, Target};
 use crate::outcome::{Run, Solver};
 use crate::potential::overlaps::OverlapScheme;
 use crate::potential::{Scheme, Summary, TOLERANCE};
@@ -16,10 +16,10 @@ use std::time::Instant;
 
 /// The default tolerance where only the noise is sampled.
 const NOISE_TOLERANCE: f64 = 1e-3;
-/// A limit is likely to need this many times the particles that it begins with, and the second number below a dimension
-/// in which its start is nearly a point in w.
-const LIKELY_GROWTH: [usize; 2] = [4, 16];
+/// From this dimension on the start is nearly a point in w, and a limit is likely to need no more than so many times the
+/// particles that it begins with.
 const NEARLY_INFINITE: f64 = 1e5;
+const LIKELY_GROWTH: usize = 4;
 
 const LARGE_DIMENSION: &str = "finite steps are those of a large dimension, and leave out terms of order 1/d and the spread over \
     seeds. So they lack the noise of order 1/√d in s, on which an escape from a saddle depends.";
@@ -76,7 +76,11 @@ fn with_full_batches(plan: Plan, h: f64) -> Plan {
 }
 
 fn with_noise<'a>(problem: &'a Problem, population: &Population, solver: Solver, h: f64) -> Result<Plan<'a>, Refusal> {
-    let infinite = population.in_dimension(Dim::Infinite)?;
+    let mut infinite = population.in_dimension(Dim::Infinite)?;
+    let may_be_closed = infinite.symmetry().is_normal && problem.activation.erf().is_some();
+    if let Some(teacher) = infinite.target().and_then(Target::as_erf_teacher).filter(|_| may_be_closed) {
+        infinite.law = Arc::new(Labelled::new(&Gaussian, teacher));
+    }
     let summary = Summary::new(problem, Source::Population(&infinite))?;
     let (start, mut notes) = if solver == Solver::Flow {
         let is_drawn = problem.init.is_drawn_by_overlaps(population.dim.value());
@@ -88,8 +92,9 @@ fn with_noise<'a>(problem: &'a Problem, population: &Population, solver: Solver,
     notes.push(NoteKind::Approximation.note(LARGE_DIMENSION));
     let start = start.frugal();
     let first = start.count(&Levels::default(), Accuracy::new(TOLERANCE)).unwrap_or(usize::MAX);
-    let varies = problem.limit.dim.unwrap_or(population.dim).value() < NEARLY_INFINITE;
-    let particles = first.saturating_mul(if start.axes().is_empty() { 1 } else { LIKELY_GROWTH[usize::from(varies)] });
+    let is_point = problem.limit.dim.unwrap_or(population.dim).value() >= NEARLY_INFINITE;
+    let growth = if is_point { LIKELY_GROWTH } else { usize::MAX };
+    let particles = first.saturating_mul(if start.axes().is_empty() { 1 } else { growth });
     let width = (solver == Solver::Flow).then(|| problem.init.width());
     let scheme = Arc::new(OverlapScheme::new(problem, &summary, infinite.clone(), width, particles)?);
     let exact = if scheme.is_closed() { TOLERANCE } else { NOISE_TOLERANCE };

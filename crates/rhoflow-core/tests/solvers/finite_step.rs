@@ -34,9 +34,15 @@ fn assert_is_within_its_error(run: &Run, right: &[f64], doubt: f64) {
 fn the_limit_matches_the_overlap_equations_in_closed_form_and_by_sampling() {
     let closed =
         two_teachers(1000, &[0.0, 1.0, 2.0, 4.0, 8.0]).step(5e-4).with(|problem| problem.limit.dim = Some(INF));
-    let spelt = Population { noise: 0.5, ..gaussian(1000, "0.6*erf(2*z1/sqrt(2)) + 0.4*erf(z2/sqrt(2))") };
-    let sampled = closed.clone().with(|problem| problem.data = Data::Population(spelt));
-    for (problem, noise) in [(closed, "in closed form"), (sampled, "sampled inputs")] {
+    let spelt = |rest: &str| {
+        let target = format!("0.6*erf(2*z1/sqrt(2)) + 0.4*erf(z2/sqrt(2)){rest}");
+        closed
+            .clone()
+            .with(|problem| problem.data = Data::Population(Population { noise: 0.5, ..gaussian(1000, &target) }))
+    };
+    for (problem, noise) in
+        [(spelt(""), "in closed form"), (spelt(" + 1e-12*z1"), "sampled inputs"), (closed.clone(), "in closed form")]
+    {
         let run = with_steps(LIMIT, &problem);
         assert!(run.method.contains(noise) && run.notes[0].text.contains("saddle"), "{}", run.method);
         assert_is_within_its_error(&run, &[0.515854, 0.442192, 0.384128, 0.321706, 0.298091], 1e-6);

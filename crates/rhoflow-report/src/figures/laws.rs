@@ -4,10 +4,13 @@ use super::Section;
 use super::time::axis_of_times;
 use crate::chart::{Axis, Figure, Label, Mark, Panel, PanelGrid, Pen, Shape, colour};
 use crate::study::{Fit, Sweep};
+use rhoflow_core::outcome::Run;
 
 /// The most curves in a panel, and the most panels in a figure.
 const CURVES: usize = colour::CYCLE.len() - 1;
 const PANELS: usize = 12;
+/// Risks within this share of each other are drawn as one.
+const ALIKE: f64 = 0.02;
 
 pub fn sections(sweep: &Sweep) -> Vec<Section> {
     let by_key = sweep.fits.chunk_by(|x, y| x.key == y.key);
@@ -80,19 +83,32 @@ fn line(Fit { law, .. }: &Fit, exponent: f64, lift: f64, pen: Pen) -> Mark {
     Mark::line(&law.values, &Vec::from_iter(law.values.iter().map(|value| y * (value / x).powf(exponent))), pen)
 }
 
+/// Whether two limits could not be told apart on a figure.
+fn are_alike(first: Option<&Run>, second: Option<&Run>) -> bool {
+    first.zip(second).is_none_or(|(first, second)| {
+        first.risk.iter().zip(second.risk.iter()).all(|(x, y)| (x - y).abs() <= ALIKE * x.max(*y))
+    })
+}
+
 fn risks(sweep: &Sweep) -> [Option<Figure>; 2] {
     let (count, shown) = (sweep.points.len(), sweep.points.len().min(CURVES));
     let points = (0..shown).map(|index| &sweep.points[index * (count - 1) / (shown - 1).max(1)]);
     let (mut marks, mut highest) = (Vec::new(), 0.0f64);
+    let has_one_limit = sweep.points.windows(2).all(|pair| are_alike(pair[0].limit, pair[1].limit));
+    let pale = |colour| Pen::new(colour).width(3.2).opacity(0.4);
     for (point, colour) in points.zip(colour::CYCLE) {
-        let pale = Pen::new(colour::GREY).width(3.2).opacity(0.4);
-        let limit = point.limit.map(|limit| Mark::line(&limit.t, &limit.risk, pale).named("mean-field limit"));
+        // Limits that differ take the colour of their point, which names them.
+        let limit = point.limit.map(|limit| match has_one_limit {
+            true => Mark::line(&limit.t, &limit.risk, pale(colour::GREY)).named("mean-field limit"),
+            false => Mark::line(&limit.t, &limit.risk, pale(colour)),
+        });
         marks.splice(..0, limit);
         marks.push(Mark::line(&point.run.t, &point.run.risk, Pen::new(colour)).named(Label::plain(&point.settings)));
         highest = highest.max(point.run.scale).max(point.run.risk.first().copied().unwrap_or(0.0));
     }
     let time = axis_of_times(sweep.points.iter().map(|point| &point.run.t[..]));
-    let caption = format!("The risk of the first seed, for {shown} of the {count} combinations.");
+    let limits = if has_one_limit { "" } else { " A broad pale line is the limit of the thin one of its colour." };
+    let caption = format!("The risk of the first seed, for {shown} of the {count} combinations.{limits}");
     let linear = Axis::linear("risk").holding(0.0).within(0.0, 2.0 * highest);
     [("risk", caption, linear), ("risk-log", "The same, on a log scale.".into(), Axis::log("risk"))]
         .map(|(name, caption, y)| Figure::of_lines(name, caption, [Panel::new(time.clone(), y, marks.clone())]))

@@ -42,7 +42,9 @@ fn point(runs: &[SweepRun]) -> Vec<String> {
             significant(values.iter().sum::<f64>() / values.len() as f64, digits)
         }
     };
-    let gap = |name: &str| mean(&|outcome| Some(outcome.fields.curve(&["gap", name])?.peak()), 3);
+    let gap = |name: &str| {
+        mean(&|outcome| Some(outcome.fields.curve(&["gap", name]).filter(|gap| !gap.is_empty())?.peak()), 3)
+    };
     let ok = runs.iter().filter(|run| run.result.status == Status::Ok).count();
     let risk = mean(&|outcome| outcome.runs.last()?.1.risk.last().copied(), 4);
     let measures = [format!("{ok} of {}", runs.len()), risk, gap("risk"), gap("rms")];

@@ -16,6 +16,14 @@ fn the_committee_rests_on_its_symmetric_plateau() {
     }
 }
 
+#[test]
+fn a_sweep_over_the_step_solves_each_limit_with_finite_steps() {
+    let line = "sweep --example finite-steps --run limit --set train.time=20 --set output.points=3 --vary train.step=0.0005,0.001";
+    let result = TestDir::new().result(line);
+    let plateau = |run: usize| numbers(&result["runs"][run]["result"]["risk"])[2];
+    assert!(plateau(1) > 1.05 * plateau(0), "{} {}", plateau(0), plateau(1));
+}
+
 /// On the plateau E s² grows as e^(16t), from 1/d.
 #[test]
 fn the_plateau_of_phase_retrieval_grows_as_log_d() {

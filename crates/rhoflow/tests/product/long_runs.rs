@@ -77,6 +77,13 @@ fn the_coupling_and_its_terms_resume_to_the_same_bits() {
 }
 
 #[test]
+fn a_reduced_comparison_resumes_to_the_same_bits() {
+    let options =
+        "--set train.reduced=true --set data.dim=1e9 --set network.width=5 --set train.step=1e-10 --set train.batch=3";
+    survives(&TestDir::new(), &format!("compare small.toml {options} --set train.time=4e-5 --threads 1"), 4);
+}
+
+#[test]
 fn a_sweep_resumes_to_the_same_bits() {
     survives(
         &TestDir::new(),

@@ -3,6 +3,7 @@
 mod algebra;
 mod breaks;
 mod degree;
+mod erf_sum;
 mod graph;
 mod parse;
 mod range;
