@@ -18,9 +18,10 @@ def overlaps(*committees: str) -> None:
         students, teachers = map(int, committee.split())
         theirs = baseline("overlaps", students, teachers)
         w = np.random.default_rng(0).normal(size=(students, DIM)) / math.sqrt(DIM)
-        target = " + ".join(f"erf(z{i + 1}/sqrt(2))/{teachers}" for i in range(teachers))
         with tempfile.TemporaryDirectory() as folder:
             np.savez(Path(folder) / "start.npz", a=np.ones(students), w=w)
+            np.savez(Path(folder) / "teacher.npz", a=np.ones(teachers), w=np.eye(teachers, DIM))
+            target = {"network": str(Path(folder) / "teacher.npz"), "activation": ERF}
             experiment = rhoflow.Experiment(
                 data={"dim": DIM, "target": target, "noise": math.sqrt(1e-3)},
                 network={"activation": ERF},

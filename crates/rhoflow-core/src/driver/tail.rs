@@ -45,7 +45,7 @@ impl Tail {
         let may_grow = optimizer.trains(space.layout.a) && optimizer.trains(space.layout.w) && !optimizer.sphere;
         let slopes = plan.problem.activation.tape().columns(2, &[&[-FAR_ARGUMENT, FAR_ARGUMENT]]).swap_remove(1);
         let is_at_most_linear = slopes.iter().all(|slope| slope.abs() < FAR_ARGUMENT.sqrt());
-        let start = Some(&plan.start).filter(|_| may_grow && is_at_most_linear && plan.method.carries_tracers())?;
+        let start = (may_grow && is_at_most_linear && plan.method.carries_tracers()).then_some(&plan.start)?;
         let rough = Plan {
             tolerance: 1.0,
             method: Arc::new(Particles { step_tolerance: Some(10.0 * LOOSEST_STEP) }),

@@ -81,7 +81,7 @@ fn product<S: Simd, T: Real, const TRANSPOSED: bool>(
 
 /// `ROWS` rows, for `VECTORS` vectors from `lane` on.
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "fixed ranges unroll, which keeps the sums in registers")]
+// Fixed ranges unroll, which keeps the sums in registers.
 fn block<S: Simd, T: Real, const ROWS: usize, const VECTORS: usize, const TRANSPOSED: bool>(
     simd: S,
     (matrix, stride): (&[T], usize),

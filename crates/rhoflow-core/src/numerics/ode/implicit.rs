@@ -112,7 +112,7 @@ impl Krylov<'_> {
             if index == self.directions.len() {
                 let size = self.norm.of(&residual);
                 if size < 0.01 || size.is_nan() {
-                    return Some(x).filter(|_| size.is_finite());
+                    return size.is_finite().then_some(x);
                 }
                 let (mut direction, mut image) = (residual.clone(), self.image(system, &residual));
                 for (known, known_image) in &self.directions {
