@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 
 import estimates
+import forecasts
 import growth
 import limit
 import sgd
@@ -18,6 +19,7 @@ TABLES: dict[str, Callable[..., None]] = {
     "flow": limit.flow,
     "overlaps": steps.overlaps,
     "reduced": steps.reduced,
+    "forecast": forecasts.against_seeds,
     "growth": growth.tenfold,
     "coverage": estimates.coverage,
     "import": growth.start_up,

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 from ._native import VERSION, InputError
 
 if TYPE_CHECKING:
-    from ._commands import compare, flow, limit, load, resume, sgd, sweep, width
+    from ._commands import compare, flow, forecast, limit, load, resume, sgd, sweep, width
     from ._experiment import Experiment
-    from ._results import Comparison, Result, ResultWarning, Run, Sizing, Snapshot, Sweep
+    from ._results import Comparison, Forecast, Result, ResultWarning, Run, Sizing, Snapshot, Sweep
 else:
 
     def __getattr__(name: str) -> object:
@@ -33,6 +33,7 @@ __version__ = VERSION
 __all__ = [
     "Comparison",
     "Experiment",
+    "Forecast",
     "InputError",
     "Result",
     "ResultWarning",
@@ -42,6 +43,7 @@ __all__ = [
     "Sweep",
     "compare",
     "flow",
+    "forecast",
     "limit",
     "load",
     "resume",

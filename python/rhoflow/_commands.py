@@ -12,7 +12,7 @@ from ._executor import Dispatch, check_executor
 from ._experiment import Experiment
 from ._native import InputError
 from ._progress import Progress, Supervisor, checked_threads
-from ._results import Comparison, Result, ResultWarning, Run, Sizing, Sweep, result_of
+from ._results import Comparison, Forecast, Result, ResultWarning, Run, Sizing, Sweep, result_of
 from ._signals import deferred_signals
 
 
@@ -49,14 +49,28 @@ def flow(experiment: Experiment, **options: Unpack[Options]) -> Run:
 
 
 def compare(
-    experiment: Experiment, *, terms: bool = False, with_: Literal["sgd", "flow"] = "sgd", **options: Unpack[Options]
+    experiment: Experiment,
+    *,
+    terms: bool = False,
+    with_: Literal["sgd", "flow"] = "sgd",
+    forecast: bool = False,
+    **options: Unpack[Options],
 ) -> Comparison:
     """Solves the limit, trains the network, and measures how far apart they are.
 
     `terms` splits the gap into the terms of the proof. With `with_="flow"` the gap is due to the width alone.
+    `forecast` adds the band that SGD is expected in. The options are those of `limit`.
+    """
+    command = {"command": "compare", "with": with_, "terms": terms, "forecast": forecast}
+    return cast(Comparison, _perform(experiment, command, options))
+
+
+def forecast(experiment: Experiment, **options: Unpack[Options]) -> Forecast:
+    """Gives the mean and the spread of SGD's risk over seeds, for this width and step, without training.
+
     The options are those of `limit`.
     """
-    return cast(Comparison, _perform(experiment, {"command": "compare", "with": with_, "terms": terms}, options))
+    return cast(Forecast, _perform(experiment, {"command": "forecast"}, options))
 
 
 def width(experiment: Experiment, within: float, confidence: float = 0.9, **options: Unpack[Options]) -> Sizing:
@@ -70,7 +84,7 @@ def width(experiment: Experiment, within: float, confidence: float = 0.9, **opti
 
 def sweep(
     experiment: Experiment,
-    run: Literal["compare", "limit", "sgd", "flow"] = "compare",
+    run: Literal["compare", "limit", "sgd", "flow", "forecast"] = "compare",
     vary: Mapping[str, Iterable[Any]] | None = None,
     seeds: int = 1,
     *,
@@ -78,13 +92,14 @@ def sweep(
     at: float | None = None,
     terms: bool = False,
     with_: Literal["sgd", "flow"] = "sgd",
+    forecast: bool = False,
     executor: Executor | None = None,
     **options: Unpack[Options],
 ) -> Sweep:
     """Runs every combination of some settings, and fits power laws.
 
     Args:
-        run: what each run does. `terms` and `with_` pass on to `compare`.
+        run: what each run does. `terms`, `with_` and `forecast` pass on to `compare`.
         vary: each key with its values, as in `{"network.width": [64, 256, 1024]}`.
         seeds: how many, counting up from `train.seed`.
         tie: keys that follow others, as in `{"train.step": "1/network.width"}`.
@@ -94,17 +109,17 @@ def sweep(
         options: those of `limit`. With `out`, runs are saved as they arrive, and a repeated call does what is missing.
     """
     check_executor(executor)
-    if run not in ("compare", "limit", "sgd", "flow"):
-        raise InputError(f"run: a sweep cannot run {run!r}; choose 'compare', 'limit', 'sgd' or 'flow'")
-    if run != "compare" and (terms or with_ != "sgd"):
-        raise InputError("`with_` and `terms` apply only to `run='compare'`; run that, or remove them")
+    if run not in ("compare", "limit", "sgd", "flow", "forecast"):
+        raise InputError(f"run: a sweep cannot run {run!r}; choose 'compare', 'limit', 'sgd', 'flow' or 'forecast'")
+    if run != "compare" and (terms or forecast or with_ != "sgd"):
+        raise InputError("`with_`, `terms` and `forecast` apply only to `run='compare'`; run that, or remove them")
     design = {
         "vary": [(key, _spelt(key, values)) for key, values in (vary or {}).items()],
         "tie": [(key, str(expression)) for key, expression in (tie or {}).items()],
         "seeds": seeds,
         "at": at,
     }
-    command = {"command": run, "with": with_, "terms": terms}
+    command = {"command": run, "with": with_, "terms": terms, "forecast": forecast}
     return cast(Sweep, _perform(experiment, command, options, as_setting(design, ""), executor))
 
 

@@ -27,14 +27,15 @@ def in_words(settings: Mapping[str, object]) -> str:
 
 
 def curves(table: dict[str, Array], show: str, ax: "Axes | None", prefix: str = "") -> "Axes":
-    """The chosen curves over time. A risk lies in the band of its error."""
+    """The chosen curves over time. A risk lies in the band of its error, and a forecast in that of two spreads."""
     times = table.pop("t")
     paths, ax = _chosen(table, show), axes(ax)
     for path in paths:
         values = table[path]
         t, style = times[: len(values)], "--" if path.startswith("limit.") else "-"
         (line,) = ax.plot(t, values, style, label=_text(f"{prefix} {path}".strip()))
-        if (error := table.get(f"{path}_error")) is not None:
+        spread = table.get(f"{path.removesuffix('risk')}spread")
+        if (error := table.get(f"{path}_error") if spread is None else 2 * spread) is not None:
             with np.errstate(invalid="ignore"):
                 ax.fill_between(t, values - error, values + error, color=line.get_color(), alpha=0.2, linewidth=0)
     if show.startswith("terms") and any(np.any(table[path] > 0) for path in paths):
@@ -58,7 +59,7 @@ def power_laws(fits: Sequence["Fit"], show: str, ax: "Axes | None") -> "Axes":
 
 def _chosen(paths: Iterable[str], show: str) -> list[str]:
     """The paths that are `show` or lie under it, in the result itself or in the runs that it compares."""
-    starts = tuple(f"{solver}{show}." for solver in ("", "limit.", "sgd.", "flow."))
+    starts = tuple(f"{solver}{show}." for solver in ("", "limit.", "sgd.", "flow.", "forecast."))
     chosen = [path for path in paths if f"{path}.".startswith(starts)]
     if not chosen:
         raise InputError(f"show: there is no curve `{show}`; the choices are: {', '.join(paths) or 'none'}")

@@ -89,6 +89,9 @@ class Result(Fields):
 
     def _attach(self, source: Callable[[], Record]) -> None:
         self._source = source
+        for solver in self.keys() & SOLVERS:
+            self[solver].command = solver
+            self[solver]._attach(partial(_part, source, solver))
 
 
 class Trained(Result):
@@ -206,6 +209,34 @@ class PlainLimit(Fields):
     risk_error: Array
 
 
+class Contribution(Fields):
+    """What the width or the step adds to the mean of the risk, and to its standard deviation."""
+
+    shift: Array
+    spread: Array
+
+
+class Band(Fields):
+    """The mean `risk` of SGD over seeds, and its standard deviation `spread`."""
+
+    status: Literal["ok", "unconverged", "diverged", "interrupted"]
+    t: Array
+    risk: Array
+    risk_error: Array
+    spread: Array
+    from_width: Contribution
+    from_step: Contribution
+    width: int
+    step: float
+    method: str
+
+
+class Forecast(Band, Result):
+    """The result of `forecast`."""
+
+    limit: Run
+
+
 class Comparison(Trained):
     """The result of `compare`: the limit, one of `sgd` and `flow`, and how far apart they are."""
 
@@ -213,18 +244,13 @@ class Comparison(Trained):
     sgd: Run | None
     flow: Run | None
     plain_limit: PlainLimit | None
+    forecast: Band | None
     gap: Gap
     gap_error: Gap
     terms: Terms | None
     terms_error: Terms | None
     stride: int | None
     bound: Array | None
-
-    def _attach(self, source: Callable[[], Record]) -> None:
-        super()._attach(source)
-        for solver in self.keys() & SOLVERS:
-            self[solver].command = solver
-            self[solver]._attach(partial(_part, source, solver))
 
 
 class Shares(Fields):
@@ -342,7 +368,7 @@ def _member(source: Callable[[], Record], index: int) -> Record:
 
 def _read(fields: dict[str, Any]) -> Result:
     kinds: dict[str, type[Result]] = dict.fromkeys(SOLVERS, Run)
-    kinds |= {"compare": Comparison, "width": Sizing, "sweep": Sweep}
+    kinds |= {"compare": Comparison, "forecast": Forecast, "width": Sizing, "sweep": Sweep}
     return kinds.get(fields["command"], Result)(fields)
 
 

@@ -19,6 +19,8 @@ CALLS = {
     "flow": rhoflow.flow,
     "compare --terms": lambda e: rhoflow.compare(e, terms=True),
     "compare --with flow": lambda e: rhoflow.compare(e, with_="flow", threads=1),
+    "forecast --set data.dim=30": lambda e: rhoflow.forecast(e.replace({"data.dim": 30})),
+    "compare --forecast --set data.dim=30": lambda e: rhoflow.compare(e.replace({"data.dim": 30}), forecast=True),
     "width --within 0.1": lambda e: rhoflow.width(e, within=0.1),
     "sweep --vary network.width=8,16 --tie train.step=0.1/network.width --seeds 2": lambda e: rhoflow.sweep(
         e, vary={"network.width": np.array([8, 16])}, tie={"train.step": "0.1/network.width"}, seeds=2

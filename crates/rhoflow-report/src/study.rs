@@ -30,7 +30,9 @@ pub struct Sweep<'a> {
 #[derive(Clone, Debug)]
 pub struct Point<'a> {
     pub settings: String,
-    pub run: &'a Run,
+    pub t: &'a [f64],
+    pub risk: &'a [f64],
+    pub scale: f64,
     /// The limit that the run was compared with.
     pub limit: Option<&'a Run>,
 }

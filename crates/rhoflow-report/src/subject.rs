@@ -1,7 +1,7 @@
 //! What a page is about.
 
 use rhoflow_core::outcome::{Outcome, Run, Solver, Status};
-use rhoflow_core::study::Comparison;
+use rhoflow_core::study::{Band, Comparison};
 
 /// A solver's name in prose.
 pub fn in_prose(solver: Solver) -> &'static str {
@@ -40,6 +40,10 @@ impl<'a> Subject<'a> {
 
     pub(crate) fn comparison(self) -> Option<Comparison> {
         Comparison::gaps_in(self.0)
+    }
+
+    pub(crate) fn band(self) -> Option<Band> {
+        Band::of(self.0).filter(|band| !band.t.is_empty())
     }
 
     pub(crate) fn status(self) -> Status {

@@ -2,6 +2,7 @@
 
 use crate::Record;
 use crate::sweep::{Swept, in_words};
+use rhoflow_core::outcome::Solver;
 use rhoflow_report::study::{self, Study};
 use rhoflow_report::{Format, Page, Report, StudyPage, Subject};
 
@@ -26,8 +27,10 @@ impl Record {
 
 fn as_drawn(sweep: &Swept) -> study::Sweep<'_> {
     let points = sweep.points().filter_map(|runs| {
-        let mut solved = runs[0].result.runs.iter().map(|(_, run)| run);
-        Some(study::Point { settings: in_words(&runs[0].settings), run: solved.next_back()?, limit: solved.next() })
+        let (settings, result) = (in_words(&runs[0].settings), &runs[0].result);
+        let limit = result.run(Solver::Limit).filter(|_| result.command != Solver::Limit.name());
+        let scale = result.runs.first()?.1.scale;
+        Some(study::Point { settings, t: result.times(), risk: result.risk()?, scale, limit })
     });
     let fits = sweep.fits.iter().map(|fit| study::Fit {
         key: &fit.key,

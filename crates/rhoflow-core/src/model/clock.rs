@@ -4,6 +4,9 @@ use crate::Refusal;
 use crate::numerics::antiderivative::{Antiderivative, Flaw};
 use crate::numerics::expr::Expr;
 
+/// The pace is the mean of ξ over a step, or over this share of the run if that is longer.
+const SHORTEST_SHARE: f64 = 1e-7;
+
 #[derive(Clone, Debug)]
 pub enum Clock {
     Steady(f64),
@@ -56,6 +59,16 @@ impl Clock {
             Self::Steady(rate) => elapsed / rate.max(f64::MIN_POSITIVE),
             Self::Scheduled(integral) => integral.time_at(elapsed),
         }
+    }
+
+    /// ξ where ∫ξ reaches `elapsed`, as steps of size h feel it.
+    pub fn pace(&self, elapsed: f64, h: f64, horizon: f64) -> f64 {
+        if let Self::Steady(pace) = self {
+            return *pace;
+        }
+        let span = h.max(SHORTEST_SHARE * horizon);
+        let t = (self.time_at(elapsed) - 0.5 * span).min(horizon - span).max(0.0);
+        (self.elapsed(t + span) - self.elapsed(t)) / span
     }
 
     /// ∫ξ over each of `count` steps of size h, from step number `first`.

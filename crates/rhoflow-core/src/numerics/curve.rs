@@ -38,3 +38,13 @@ impl Curve {
         self.iter().copied().fold(0.0, f64::max)
     }
 }
+
+/// On the line through the two nearest points.
+pub fn interpolate(times: &[f64], values: &[f64], t: f64) -> f64 {
+    if let [only] = values {
+        return *only;
+    }
+    let next = times.partition_point(|&known| known < t).clamp(1, times.len() - 1);
+    let share = (t - times[next - 1]) / (times[next] - times[next - 1]);
+    (1.0 - share) * values[next - 1] + share * values[next]
+}

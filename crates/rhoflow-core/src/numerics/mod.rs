@@ -9,7 +9,6 @@ pub mod hermite;
 pub mod interval;
 pub mod lanes;
 pub mod law;
-
 pub mod linalg;
 pub mod memo;
 pub mod ode;
@@ -20,4 +19,5 @@ pub mod real;
 pub mod roots;
 pub mod rule;
 pub mod sharing;
+pub mod sketch;
 pub mod team;

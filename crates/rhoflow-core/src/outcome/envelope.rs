@@ -46,6 +46,11 @@ impl Outcome {
         self.runs.iter().find(|(own, _)| *own == solver).map(|(_, run)| run)
     }
 
+    /// The risk that it is chiefly about: its own, or else that of its last run.
+    pub fn risk(&self) -> Option<&Curve> {
+        self.fields.curve(&["risk"]).or(self.runs.last().map(|(_, run)| &run.risk))
+    }
+
     /// The times of the part that got furthest. The others' are a prefix of them.
     pub fn times(&self) -> &[f64] {
         let own = self.fields.curve(&["t"]).map(|times| &times[..]);

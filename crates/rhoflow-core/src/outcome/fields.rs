@@ -52,17 +52,17 @@ impl Fields {
         if let Field::Curve(curve) = self.get(path)? { Some(curve) } else { None }
     }
 
+    pub fn group(&self, path: &[&str]) -> Option<&Self> {
+        if let Field::Group(group) = self.get(path)? { Some(group) } else { None }
+    }
+
     pub fn number(&self, path: &[&str]) -> Option<f64> {
         if let Field::Fact(fact) = self.get(path)? { fact.as_f64() } else { None }
     }
 
     /// The names in a group.
     pub fn names(&self, path: &[&str]) -> Vec<&str> {
-        if let Some(Field::Group(group)) = self.get(path) {
-            group.0.keys().map(|name| &**name).collect()
-        } else {
-            Vec::new()
-        }
+        self.group(path).into_iter().flat_map(|group| group.0.keys()).map(|name| &**name).collect()
     }
 
     /// The field at a path, which is an empty curve if it is new.

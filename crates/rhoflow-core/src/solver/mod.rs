@@ -3,6 +3,7 @@
 mod choice;
 mod coordinates;
 pub mod finite_step;
+pub mod fluctuation;
 pub mod grid;
 pub mod langevin;
 pub mod particles;

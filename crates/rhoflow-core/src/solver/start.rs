@@ -252,6 +252,13 @@ impl Start {
         }
     }
 
+    /// 256·2^`level` Sobol points of the law, which are weighted if it has few variables.
+    pub fn sample(&self, level: i32) -> Option<Cloud> {
+        let law = self.law()?;
+        let sampled = Self::Sampled(StartLaw { widened: law.wide_variables() <= MOST_IN_PRODUCT, ..law.clone() });
+        Some(sampled.cloud(&Levels::default().with(Axis::Particles, level), Accuracy::new(1.0)))
+    }
+
     /// The same product with rules that `reach` so far in these rows.
     pub fn with_tail(&self, rows: Range<usize>, reach: f64) -> Self {
         if let Self::Product(law) = self {

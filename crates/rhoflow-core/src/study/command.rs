@@ -1,6 +1,7 @@
 //! The list of commands, as jobs store them.
 
 use super::compare::{CompareOptions, Trainee};
+use super::forecast::Forecaster;
 use super::interface::Study;
 use super::width::Goal;
 use crate::outcome::{Outcome, Solver};
@@ -14,6 +15,7 @@ pub enum Command {
     Flow,
     Compare(CompareOptions),
     Width(Goal),
+    Forecast,
 }
 
 impl Command {
@@ -21,7 +23,8 @@ impl Command {
     pub fn of(outcome: &Outcome) -> Option<Self> {
         if let [_, (solver, _)] = outcome.runs[..] {
             let with = if solver == Solver::Flow { Trainee::Flow } else { Trainee::Sgd };
-            return Some(Self::Compare(CompareOptions { with, terms: outcome.fields.get(&["terms"]).is_some() }));
+            let [terms, forecast] = ["terms", "forecast"].map(|name| outcome.fields.get(&[name]).is_some());
+            return Some(Self::Compare(CompareOptions { with, terms, forecast }));
         }
         outcome.read(&outcome.command)
     }
@@ -37,6 +40,7 @@ impl std::ops::Deref for Command {
             Self::Flow => &Solver::Flow,
             Self::Compare(options) => options,
             Self::Width(goal) => goal,
+            Self::Forecast => &Forecaster,
         }
     }
 }

@@ -54,6 +54,16 @@ pub trait Study {
         self.solvers().contains(&Solver::Sgd)
     }
 
+    /// Whether it is the limit and nothing more.
+    fn is_limit(&self) -> bool {
+        self.solvers() == [Solver::Limit] && !self.takes_steps()
+    }
+
+    /// Whether its result depends on `train.seed`.
+    fn is_random(&self) -> bool {
+        self.solvers() != [Solver::Limit]
+    }
+
     /// The output times, once SGD has moved them to its steps.
     fn times(&self, problem: &Problem) -> Result<Vec<f64>, Refusal> {
         let has_steps = self.takes_steps() || problem.solver.finite_step;

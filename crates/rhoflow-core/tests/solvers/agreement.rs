@@ -40,8 +40,9 @@ fn assert_commands_agree(label: &str, problem: Problem) {
         .tolerance(2e-2)
         .laws(|laws| laws.paired = true)
         .with(|problem| problem.solver.effort = 0.003);
-    let [sgd, flow] = [Trainee::Sgd, Trainee::Flow]
-        .map(|with| study::compare(&problem, CompareOptions { with, terms: false }, None, &Unwatched).unwrap());
+    let [sgd, flow] = [Trainee::Sgd, Trainee::Flow].map(|with| {
+        study::compare(&problem, CompareOptions { with, terms: false, forecast: false }, None, &Unwatched).unwrap()
+    });
     let descent =
         study::sgd(&problem.clone().step(0.02).with(|problem| problem.sgd.batch = Batch::Full), &Unwatched).unwrap();
     let (limit, scale) = (&sgd.limit, sgd.limit.scale);

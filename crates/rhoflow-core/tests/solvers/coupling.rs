@@ -11,7 +11,8 @@ use rhoflow_core::study::Comparison;
 use rhoflow_core::study::{self, CompareOptions, Trainee};
 
 fn split(problem: &Problem, with: Trainee) -> Comparison {
-    let comparison = study::compare(problem, CompareOptions { with, terms: true }, None, &Unwatched).unwrap();
+    let comparison =
+        study::compare(problem, CompareOptions { with, terms: true, forecast: false }, None, &Unwatched).unwrap();
     assert_eq!(comparison.status, Status::Ok, "{:?}", comparison.notes);
     comparison
 }

@@ -205,7 +205,8 @@ fn twins_share_their_neurons_noise() {
         } else {
             problem.clone()
         };
-        let comparison = study::compare(&problem, CompareOptions { with, terms: true }, None, &Unwatched).unwrap();
+        let comparison =
+            study::compare(&problem, CompareOptions { with, terms: true, forecast: false }, None, &Unwatched).unwrap();
         let (gap, terms) = (comparison.gap.rms[3], comparison.terms.as_ref().unwrap());
         assert!(
             gap < 0.25 * comparison.network().unwrap().measures.curve(&["movement"]).unwrap()[3],

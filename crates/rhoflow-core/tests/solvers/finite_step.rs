@@ -174,7 +174,8 @@ fn a_comparison_takes_that_limit_or_names_the_key() {
     let compare = |finite_step, with| {
         let problem = problem.clone().with(|problem| problem.solver.finite_step = finite_step);
         let width = if with == Trainee::Flow { 12 } else { 400 };
-        study::compare(&problem.width(width), CompareOptions { with, terms: false }, None, &Unwatched).unwrap()
+        study::compare(&problem.width(width), CompareOptions { with, terms: false, forecast: false }, None, &Unwatched)
+            .unwrap()
     };
     let [plain, stepped] = [false, true].map(|finite_step| compare(finite_step, Trainee::Sgd));
     assert!(plain.notes.iter().any(|note| note.text.contains("`solver.finite_step`")), "{:?}", plain.notes);

@@ -5,6 +5,7 @@ mod build;
 mod coupling;
 mod density;
 mod finite_step;
+mod forecast;
 mod hard;
 mod honesty;
 mod limit;

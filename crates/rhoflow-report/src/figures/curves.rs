@@ -1,5 +1,6 @@
 //! The curves that every solver gives: the network's over the limit's.
 
+use super::forecast;
 use super::style::{finite_peak, pen};
 use super::time::TIME;
 use crate::Subject;
@@ -63,7 +64,9 @@ impl Risk<'_> {
             Some(risk) if run.status == Status::Diverged => 3.0 * finite_peak(risk.first()).max(run.scale),
             risk => risk.map_or(0.0, |risk| finite_peak(risk.iter())),
         };
-        let ceiling = runs.iter().map(|(_, run)| sound(run)).fold(0.0, f64::max);
+        let expected =
+            self.subject.band().map_or(0.0, |band| finite_peak(band.risk.iter()) + finite_peak(band.spread.first()));
+        let ceiling = runs.iter().map(|(_, run)| sound(run)).fold(expected, f64::max);
         let y = Axis::linear(format!("{} $R$", self.name)).holding(0.0).within(0.0, ceiling);
         let panel = self.panel(Axis::linear(TIME).tight(), y, |_, error| error > 0.003 * ceiling);
         let agreement = if runs.len() > 1 {
@@ -90,6 +93,9 @@ impl Risk<'_> {
             let pen = Pen::new(colour::GREY).width(1.4).dashed();
             marks.insert(0, Mark::line(self.subject.0.times(), plain, pen).named(in_prose(Solver::Limit)));
         }
+        if let Some(band) = self.subject.band().filter(|_| self.name != "test risk") {
+            marks.splice(..0, forecast::marks(&band, None));
+        }
         let mut unresolved = vec![];
         for (solver, run) in self.subject.runs() {
             let (Some(risk), Some(error)) = (self.curves)(run) else { continue };
@@ -108,11 +114,16 @@ impl Risk<'_> {
 
 /// How to read the shading, for a caption.
 fn hints(panel: &Panel) -> String {
-    let has = |shape: fn(&Shape) -> bool| panel.marks.iter().any(|mark| shape(&mark.shape));
+    let has = |is_such: fn(&Mark) -> bool| panel.marks.iter().any(is_such);
+    let is_forecast = |mark: &Mark| matches!(mark.shape, Shape::Band(_)) && !mark.label.is_empty();
     let hints = [
-        (has(|shape| matches!(shape, Shape::Band(_))), " A band is a curve’s estimated numerical error."),
+        (has(is_forecast), " The green band is where SGD is expected, over seeds."),
         (
-            has(|shape| matches!(shape, Shape::Spans(_))),
+            has(|mark| matches!(mark.shape, Shape::Band(_)) && mark.label.is_empty()),
+            " A band in a curve’s own colour is its estimated numerical error.",
+        ),
+        (
+            has(|mark| matches!(mark.shape, Shape::Spans(_))),
             " In the grey, a risk is below its error and cannot be told from zero.",
         ),
     ];

@@ -103,10 +103,10 @@ fn risks(sweep: &Sweep) -> [Option<Figure>; 2] {
             false => Mark::line(&limit.t, &limit.risk, pale(colour)),
         });
         marks.splice(..0, limit);
-        marks.push(Mark::line(&point.run.t, &point.run.risk, Pen::new(colour)).named(Label::plain(&point.settings)));
-        highest = highest.max(point.run.scale).max(point.run.risk.first().copied().unwrap_or(0.0));
+        marks.push(Mark::line(point.t, point.risk, Pen::new(colour)).named(Label::plain(&point.settings)));
+        highest = highest.max(point.scale).max(point.risk.first().copied().unwrap_or(0.0));
     }
-    let time = axis_of_times(sweep.points.iter().map(|point| &point.run.t[..]));
+    let time = axis_of_times(sweep.points.iter().map(|point| point.t));
     let limits = if has_one_limit { "" } else { " A broad pale line is the limit of the thin one of its colour." };
     let caption = format!("The risk of the first seed, for {shown} of the {count} combinations.{limits}");
     let linear = Axis::linear("risk").holding(0.0).within(0.0, 2.0 * highest);

@@ -1,6 +1,7 @@
 //! Which figures an outcome gets, and what is in them. A figure with nothing to show is left out.
 
 mod curves;
+mod forecast;
 mod gaps;
 pub mod laws;
 mod learned;
@@ -22,6 +23,7 @@ pub fn sections(subject: Subject) -> Vec<Section> {
     let gaps = subject.comparison().map_or(vec![], |comparison| gaps::figures(&comparison, &time));
     let sections = [
         section("The learning curve", curves::learning(subject, &time)),
+        section("The forecast", forecast::figures(subject, &time)),
         neurons::section(subject),
         section("What was learned", learned::figures(subject, &time)),
         section("The gap to the limit", gaps),

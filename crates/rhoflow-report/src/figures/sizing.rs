@@ -25,8 +25,7 @@ pub fn sections(sizing: &Sizing) -> Vec<Section> {
         ),
         Figure::of_lines(
             "causes",
-            "What the width and the step of the answer each add to the risk: the root mean square over seeds, scaled \
-             from the last pilot.",
+            "What the width and the step of the answer each add to the risk: the root mean square over seeds.",
             [Panel::new(time, Axis::linear("distance from the limit").holding(0.0), causes)],
         ),
     ];

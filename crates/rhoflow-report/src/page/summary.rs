@@ -5,7 +5,7 @@ use crate::Subject;
 use crate::chart::{Label, escape};
 use crate::subject::in_prose;
 use rhoflow_core::outcome::{Curve, Run, Solver, Status};
-use rhoflow_core::study::{Comparison, Terms};
+use rhoflow_core::study::{Band, Comparison, Terms};
 use std::cmp::Reverse;
 
 pub fn headline(title: &str, subject: Subject) -> String {
@@ -15,7 +15,8 @@ pub fn headline(title: &str, subject: Subject) -> String {
         Status::Diverged => Some("The run diverged. The curves show what was computed until then."),
         Status::Interrupted => Some("The run was stopped early. The curves show what was computed until then."),
     };
-    let names: Vec<_> = subject.runs().iter().rev().map(|&(solver, _)| in_prose(solver)).collect();
+    let mut names: Vec<_> = subject.runs().iter().rev().map(|&(solver, _)| in_prose(solver)).collect();
+    names.splice(..0, (subject.0.command == "forecast").then_some("a forecast of SGD"));
     banner((title, &names.join(" against the ")), (subject.status(), warning), key_numbers(subject), notes(subject))
 }
 
@@ -85,7 +86,18 @@ fn key_numbers(subject: Subject) -> Vec<(Label, Label)> {
             ));
         }
     }
-    let first = runs.first().map(|(_, run)| ("largest error in the risk", &run.risk_error));
+    if let Some(Band { t, risk, spread, .. }) = subject.band()
+        && let (Some(&t), Some(&risk), Some(&spread)) = (t.last(), risk.last(), spread.last())
+    {
+        let name = Label::from("forecast: risk ± spread at $t$ = ").then(Label::number(t));
+        numbers.push((name, Label::number(risk).then(" ± ").then(Label::number(spread))));
+    }
+    let first = runs.first().map(|(_, run)| {
+        (
+            if subject.band().is_some() { "largest error in the limit" } else { "largest error in the risk" },
+            &run.risk_error,
+        )
+    });
     let worst = subject.0.fields.curve(&["gap", "risk"]).map(|gap| ("largest gap in the risk", gap)).or(first);
     numbers.extend(worst.and_then(|(name, curve)| Some((name.into(), largest(curve)?))));
     numbers
@@ -102,7 +114,18 @@ fn largest(curve: &Curve) -> Option<Label> {
 
 pub fn methods(subject: Subject) -> String {
     let runs: String = subject.runs().into_iter().map(|(solver, run)| method(solver, run)).collect();
-    format!("<h2>Methods and errors</h2>\n{runs}{}", subject.comparison().as_ref().map(gap_table).unwrap_or_default())
+    let (band, gaps) = (subject.band().as_ref().map(forecast), subject.comparison().as_ref().map(gap_table));
+    format!("<h2>Methods and errors</h2>\n{runs}{}{}", band.unwrap_or_default(), gaps.unwrap_or_default())
+}
+
+fn forecast(band: &Band) -> String {
+    let rows = [
+        ("Method", Label::plain(&band.method)),
+        ("Width $N$", band.width.to_string().into()),
+        ("Step $h$", Label::number(band.step)),
+        ("Error in the mean", Label::number(band.risk_error.peak()).then(" at its largest")),
+    ];
+    format!("<h3>forecast</h3>\n{}", definitions(rows.map(|(term, text)| (term.into(), text))))
 }
 
 fn method(solver: Solver, run: &Run) -> String {

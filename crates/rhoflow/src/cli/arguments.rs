@@ -38,6 +38,8 @@ pub enum Action {
     Sgd(RunOptions),
     /// Follow the gradient flow of a finite network, from the same start as `sgd`
     Flow(RunOptions),
+    /// Give the mean and the spread of SGD's risk over seeds, for this width and step, without training
+    Forecast(RunOptions),
     /// Run every combination of some settings, and fit power laws
     Sweep(SweepOptions),
     /// Find a width and a step that keep SGD's whole risk curve close to the limit's
@@ -107,11 +109,18 @@ pub struct CompareArguments {
     /// Have `compare` split the gap into the terms of the proof
     #[arg(long)]
     terms: bool,
+    /// Have `compare` draw the band of `forecast` too
+    #[arg(long)]
+    forecast: bool,
 }
 
 impl CompareArguments {
     pub fn command(&self) -> Command {
-        Command::Compare(CompareOptions { with: self.with.unwrap_or_default(), terms: self.terms })
+        Command::Compare(CompareOptions {
+            with: self.with.unwrap_or_default(),
+            terms: self.terms,
+            forecast: self.forecast,
+        })
     }
 }
 
@@ -125,6 +134,7 @@ pub struct SweepOptions {
         ("limit", Command::Limit),
         ("sgd", Command::Sgd),
         ("flow", Command::Flow),
+        ("forecast", Command::Forecast),
     ]))]
     run: Command,
     /// A key and its values, as in network.width=64,256,1024 [repeats]
@@ -147,8 +157,11 @@ impl SweepOptions {
     pub fn command(&self) -> Result<Command, Error> {
         match self.run {
             Command::Compare(_) => Ok(self.compare.command()),
-            _ if self.compare.with.is_none() && !self.compare.terms => Ok(self.run),
-            _ => Err(Error::input("`--with` and `--terms` apply only to `--run compare`", "run that, or remove them")),
+            _ if self.compare.with.is_none() && !self.compare.terms && !self.compare.forecast => Ok(self.run),
+            _ => Err(Error::input(
+                "`--with`, `--terms` and `--forecast` apply only to `--run compare`",
+                "run that, or remove them",
+            )),
         }
     }
 

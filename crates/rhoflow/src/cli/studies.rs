@@ -46,7 +46,7 @@ fn point(runs: &[SweepRun]) -> Vec<String> {
         mean(&|outcome| Some(outcome.fields.curve(&["gap", name]).filter(|gap| !gap.is_empty())?.peak()), 3)
     };
     let ok = runs.iter().filter(|run| run.result.status == Status::Ok).count();
-    let risk = mean(&|outcome| outcome.runs.last()?.1.risk.last().copied(), 4);
+    let risk = mean(&|outcome| outcome.risk()?.last().copied(), 4);
     let measures = [format!("{ok} of {}", runs.len()), risk, gap("risk"), gap("rms")];
     runs[0].settings.values().map(spell).chain(measures).collect()
 }

@@ -4,16 +4,19 @@ use super::columns::{lay_out, significant};
 use super::studies;
 use crate::Outcome;
 use crate::sweep::Swept;
+use rhoflow_core::study::Band;
 
 /// The most rows: t = 0, and ten more.
 const ROWS: usize = 11;
 /// The curves that are shown beside the risks, where there are any: each one's heading, path and digits.
-const FURTHER: [(&str, &[&str], usize); 7] = [
+const FURTHER: [(&str, &[&str], usize); 9] = [
     ("plain limit", &["plain_limit", "risk"], 5),
     ("test risk", &["test_risk"], 4),
     ("misclassified", &["classification_error"], 4),
     ("free energy", &["free_energy"], 4),
     ("movement", &["movement"], 4),
+    ("shift from width", &["from_width", "shift"], 2),
+    ("from step", &["from_step", "shift"], 2),
     ("risk gap", &["gap", "risk"], 2),
     ("neuron gap", &["gap", "rms"], 2),
 ];
@@ -32,21 +35,32 @@ pub fn summary(outcome: &Outcome) -> String {
     if let Some(sizing) = &outcome.read("width") {
         return studies::width(sizing);
     }
-    let (runs, times) = (&outcome.runs, outcome.times());
+    let (runs, times, band) = (&outcome.runs, outcome.times(), Band::of(outcome));
     let mut columns = vec![Column { heading: "t".into(), values: times, digits: 4 }];
     let mut add = |heading: &str, values, digits| columns.push(Column { heading: heading.into(), values, digits });
     for (solver, run) in runs {
-        let (heading, digits) =
-            if runs.len() == 1 { ("risk".to_owned(), 6) } else { (format!("{} risk", solver.name()), 5) };
+        let (heading, digits) = if runs.len() == 1 && band.is_none() {
+            ("risk".to_owned(), 6)
+        } else {
+            (format!("{} risk", solver.name()), 5)
+        };
         add(&heading, &run.risk, digits);
         add("error", &run.risk_error, 1);
     }
-    let further = if let [(_, run)] = &runs[..] { &run.measures } else { &outcome.fields };
+    if let Some(band) = &band {
+        add("forecast", &band.risk, 5);
+        add("error", &band.risk_error, 1);
+        add("spread", &band.spread, 2);
+    }
+    let further = if let ([(_, run)], None) = (&runs[..], &band) { &run.measures } else { &outcome.fields };
     for (heading, path, digits) in FURTHER {
         further.curve(path).into_iter().for_each(|curve| add(heading, curve, digits));
     }
     columns.retain(|column| !column.values.is_empty());
-    let methods: String = runs.iter().map(|(solver, run)| format!("{:<6} {}\n", solver.name(), run.method)).collect();
+    let methods = runs.iter().map(|(solver, run)| (solver.name(), &run.method));
+    let methods = methods.chain(band.iter().map(|band| ("forecast", &band.method)));
+    let width = if band.is_some() { 9 } else { 6 };
+    let methods: String = methods.map(|(name, method)| format!("{name:<width$} {method}\n")).collect();
     format!("{methods}\n{}", at_a_few_times(&columns, times.len()))
 }
 

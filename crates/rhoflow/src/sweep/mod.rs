@@ -100,7 +100,7 @@ impl Sweep {
         self.plan.share_limits(&self.steps, monitor)?;
         let firsts = (0..self.plan.points.len()).filter(|&index| self.plan.limit_of[index] == index);
         let limits: Vec<_> = firsts.filter(|index| !self.limits.contains_key(index)).map(Purpose::Limit).collect();
-        if matches!(self.plan.command.solvers()[..], [Solver::Limit, _, ..]) && !limits.is_empty() {
+        if self.plan.command.solvers().contains(&Solver::Limit) && !self.plan.command.is_limit() && !limits.is_empty() {
             return Ok(limits);
         }
         let runs = self.plan.distinct_runs().filter(|run| !self.runs.contains_key(run));

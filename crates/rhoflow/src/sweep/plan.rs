@@ -6,7 +6,6 @@ use crate::sealed::digest;
 use crate::{Command, Error, Experiment, Job, memory};
 use rhoflow_core::Monitor;
 use rhoflow_core::model::Batch;
-use rhoflow_core::outcome::Solver;
 use rhoflow_core::study::BYTES_PER_TIME;
 use std::collections::HashMap;
 use toml::{Table, Value};
@@ -68,7 +67,7 @@ impl Plan {
         if !command.can_be_swept() {
             return Err(Error::input(
                 format!("a sweep cannot run `{}`", command.name()),
-                "choose `compare`, `limit`, `sgd` or `flow`",
+                "choose `compare`, `limit`, `sgd`, `flow` or `forecast`",
             ));
         }
         let combinations = design.combinations()?;
@@ -179,7 +178,7 @@ impl Plan {
             point.times = times.len();
             let times = digest(bytemuck::cast_slice(&[times, vec![job.problem().horizon]].concat()));
             // A comparison shares only the plain limit.
-            let keeps_steps = job.problem().solver.finite_step && self.command.solvers() == [Solver::Limit];
+            let keeps_steps = job.problem().solver.finite_step && self.command.is_limit();
             let apart =
                 Vec::from_iter(APART_FROM_LIMIT.into_iter().filter(|key| !(keeps_steps && STEPS.contains(key))));
             limit_of.push(*firsts.entry((point.apart_from(&apart), times)).or_insert(index));
@@ -188,12 +187,10 @@ impl Plan {
         Ok(())
     }
 
-    /// The run that stands for a point and a seed's place: itself, but for a limit that another has too.
+    /// The run that stands for a point and a seed's place: itself, but for a result that another has too.
     pub(super) fn run_of(&self, point: usize, seed: u64) -> (usize, u64) {
-        self.limit_of
-            .get(point)
-            .filter(|_| self.command.solvers() == [Solver::Limit])
-            .map_or((point, seed), |&first| (first, 0))
+        let same_limit = self.limit_of.get(point).filter(|_| self.command.is_limit());
+        (same_limit.copied().unwrap_or(point), if self.command.is_random() { seed } else { 0 })
     }
 
     /// Seed by seed, so that a sweep that is stopped has seen every point.

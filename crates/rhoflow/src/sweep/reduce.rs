@@ -93,6 +93,10 @@ fn theory(plan: &Plan, key: &str, quantity: &str, is_full_batch: bool) -> Option
         quantity.starts_with("gap.") || ["terms.feedback", "terms.interaction", "terms.stochastic"].contains(&quantity);
     match (key, quantity) {
         _ if plan.design.tie.iter().any(|(tied, _)| causes.contains(&tied.as_str())) => None,
+        ("network.width", "from_width.shift") | ("train.batch", "from_step.shift") => Some(-1.0),
+        ("network.width", "from_width.spread") | ("train.batch", "from_step.spread") => Some(-0.5),
+        ("train.step", "from_step.shift") => Some(1.0),
+        ("train.step", "from_step.spread") => Some(0.5),
         ("network.width", _) if follows_the_gap || quantity == "terms.sampling" => Some(-0.5),
         ("train.step", "terms.time_step") => Some(1.0),
         ("train.step", _) if is_full_batch => follows_the_gap.then_some(1.0),
@@ -122,7 +126,7 @@ fn notes(plan: &Plan, runs: &[SweepRun], missing: usize, fits: &[Fit]) -> Vec<No
     if missing > 0 || runs.iter().any(|run| !run.whole) {
         notes.push("The fits leave out each combination that has a run which did not reach its end.".to_owned());
     }
-    if plan.design.seeds == 1 && plan.command.solvers() != [Solver::Limit] && !fits.is_empty() {
+    if plan.design.seeds == 1 && plan.command.is_random() && !fits.is_empty() {
         notes.push("With one seed, an interval shows only how the points scatter. Raise `--seeds`.".to_owned());
     }
     let mut seen = HashSet::new();

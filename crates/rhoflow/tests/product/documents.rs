@@ -36,8 +36,9 @@ fn run_experiment(dir: &TestDir, file: &str) {
 fn run_command(dir: &TestDir, line: &str) {
     let line = line.split(" #").next().unwrap();
     let (line, file) = line.split_once(" > ").map_or((line, None), |(line, file)| (line, Some(file.trim())));
-    let solves =
-        ["limit ", "sgd ", "flow ", "compare ", "sweep ", "width "].iter().any(|command| line.starts_with(command));
+    let solves = ["limit ", "sgd ", "flow ", "compare ", "sweep ", "width ", "forecast "]
+        .iter()
+        .any(|command| line.starts_with(command));
     let output = dir.run(&if solves { format!("{line} {SHRINK}") } else { line.to_owned() }, 0);
     file.into_iter().for_each(|file| dir.write(file, &output.stdout));
 }

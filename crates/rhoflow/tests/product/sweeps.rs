@@ -190,3 +190,13 @@ fn the_answer_of_width_is_saved_as_an_experiment() {
     assert!(dir.run("report run --figures svg", 0).stdout.contains("check.svg"));
     assert!(dir.read("run/report.html") == page);
 }
+
+#[test]
+fn a_sweep_of_forecasts_has_the_exponents_of_the_width() {
+    let line = "sweep --example single-index --run forecast --set train.time=1 --set solver.effort=0.1";
+    let sweep = TestDir::new().result(&format!("{line} --vary network.width=100,1000,10000 --seeds 2"));
+    for (quantity, exponent) in [("from_width.shift", -1.0), ("from_width.spread", -0.5)] {
+        let fit = fit(&sweep, quantity);
+        assert!((fit["exponent"].as_f64().unwrap() - exponent).abs() < 0.03 && fit["theory"] == exponent, "{fit}");
+    }
+}

@@ -3,7 +3,7 @@
 use super::fastest::FastestMode;
 use super::system::{Attempt, Counted, Norm, State, System};
 use super::{explicit, implicit, stabilised};
-use ndarray::Zip;
+use ndarray::{ArrayView2, Zip};
 
 /// The step fell to nothing: the solution blows up, or is not defined.
 #[derive(Debug)]
@@ -69,10 +69,11 @@ impl<S: System> Integrator<S> {
     /// Integrates from `y` at time 0 as far as `end`, with this relative error in each step.
     pub fn new(system: S, y: State, end: f64, tolerance: f64) -> Self {
         let y = y.as_standard_layout().into_owned();
-        let (slope, mut sizes) = (system.velocity(&y), row_sizes(&y, system.weights()));
+        let (slope, mut sizes) = (system.velocity(&y), row_sizes(y.view(), system.weights()));
         sizes.iter_mut().enumerate().for_each(|(row, size)| *size = size.max(system.least_size(row)));
         let length = |sizes: &[f64]| sizes.iter().map(|size| size * size).sum::<f64>().sqrt();
-        let guess = 0.2 * tolerance.powf(0.2) * length(&sizes).max(1e-3) / length(&row_sizes(&slope, system.weights()));
+        let guess =
+            0.2 * tolerance.powf(0.2) * length(&sizes).max(1e-3) / length(&row_sizes(slope.view(), system.weights()));
         let (step, mode) = (guess.min(0.1 * end), Mode::Explicit { limited: 0 });
         Self {
             system,
@@ -155,7 +156,7 @@ impl<S: System> Integrator<S> {
             }
         };
         let judged = attempt.map(|attempt| {
-            let now = row_sizes(&attempt.end, self.system.weights());
+            let now = row_sizes(attempt.end.view(), self.system.weights());
             let sizes: Vec<f64> = now.iter().zip(&self.sizes).map(|(now, before)| now.max(*before)).collect();
             (norm_of(&sizes).of(&attempt.error), sizes, attempt)
         });
@@ -223,7 +224,7 @@ impl<S: System> Integrator<S> {
     }
 }
 
-fn row_sizes(y: &State, weights: &[f64]) -> Vec<f64> {
+pub(super) fn row_sizes(y: ArrayView2<f64>, weights: &[f64]) -> Vec<f64> {
     y.rows().into_iter().map(|row| Zip::from(row).and(weights).fold(0.0, |sum, y, w| sum + y * y * w).sqrt()).collect()
 }
 

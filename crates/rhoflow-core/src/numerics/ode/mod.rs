@@ -7,6 +7,7 @@ mod explicit;
 mod fastest;
 mod implicit;
 mod integrator;
+mod shared;
 mod stabilised;
 mod system;
 #[cfg(test)]
@@ -14,4 +15,5 @@ mod tests;
 
 pub use fastest::FastestMode;
 pub use integrator::{Integrator, Stalled};
+pub use shared::{SharedStep, StepLimits};
 pub use system::{State, System};

@@ -17,8 +17,12 @@ pub fn longest_step(rate: f64) -> f64 {
     STABLE_PER_SQUARE * (MOST_STAGES * MOST_STAGES - 1.0) / rate
 }
 
-pub fn step(system: &mut Counted<impl System>, y: &State, slope: &State, h: f64, rate: f64) -> Attempt {
-    let stages = ((1.0 + h * rate / STABLE_PER_SQUARE).sqrt().ceil() as usize).max(2);
+pub fn stages(h: f64, rate: f64) -> usize {
+    ((1.0 + h * rate / STABLE_PER_SQUARE).sqrt().ceil() as usize).max(2)
+}
+
+/// What a step of length h adds to y, where the `velocity` is `slope`.
+pub fn change(mut velocity: impl FnMut(&State) -> State, y: &State, slope: &State, h: f64, stages: usize) -> State {
     // Tⱼ and its two derivatives at w₀.
     let w0 = 1.0 + DAMPING / (stages * stages) as f64;
     let mut chebyshev = vec![[1.0, 0.0, 0.0], [w0, 1.0, 0.0]];
@@ -32,12 +36,17 @@ pub fn step(system: &mut Counted<impl System>, y: &State, slope: &State, h: f64,
     let zeros = || State::zeros(y.raw_dim());
     let (mut before, mut change) = (zeros(), slope * (b(1) * w1 * h));
     for j in 2..=stages {
-        let (velocity, gain) = (system.velocity(&(y + &change)), 2.0 * b(j) / b(j - 1));
+        let (velocity, gain) = (velocity(&(y + &change)), 2.0 * b(j) / b(j - 1));
         let pull = gain * w1 * h;
         let weights = [gain * w0, -b(j) / b(j - 2), pull, -(1.0 - b(j - 1) * chebyshev[j - 1][0]) * pull];
         let next = combine(zeros(), 1.0, &weights, [&change, &before, &velocity, slope]);
         before = std::mem::replace(&mut change, next);
     }
+    change
+}
+
+pub fn step(system: &mut Counted<impl System>, y: &State, slope: &State, h: f64, rate: f64) -> Attempt {
+    let change = change(|y| system.velocity(y), y, slope, h, stages(h, rate));
     let end = y + &change;
     let end_slope = system.velocity(&end);
     let error = combine(change * -0.8, 0.4 * h, &[1.0, 1.0], [slope, &end_slope]);

@@ -6,7 +6,8 @@
 use super::shape::Shape;
 use crate::model::{Cloud, CloudView};
 use crate::numerics::linalg::orthonormal_rows;
-use crate::numerics::random::{Purpose, normal, stream};
+use crate::numerics::random::{Purpose, stream};
+use crate::numerics::sketch::normals;
 use ndarray::{Array2, Axis, aview1, concatenate, s};
 
 /// A direction with less than this share of its length beyond the earlier ones is none.
@@ -14,8 +15,7 @@ const DEPENDENT: f64 = 1e-9;
 
 /// Standard normals that are the same in every run.
 pub fn scatter(rows: usize, columns: usize) -> Array2<f64> {
-    let mut random = stream(0, Purpose::Probe, 0);
-    Array2::from_shape_simple_fn((rows, columns), || normal(&mut random))
+    normals(&mut stream(0, Purpose::Probe, 0), (rows, columns))
 }
 
 /// So many smooth functions of the particles, a row for each.

@@ -2,16 +2,12 @@
 
 use super::equations::Equations;
 use crate::Stop;
-use crate::model::Clock;
 use crate::numerics::ode::{Integrator, State, System};
 use crate::potential::Potential;
 use crate::solver::particles::describe_steps;
 use crate::solver::path::{SolverState, Stepper};
 use ndarray::{Array2, Axis, aview1, concatenate, s};
 use std::ops::Range;
-
-/// The schedule's pace is its mean over a step, or over this share of the run if that is longer.
-const SHORTEST_SHARE: f64 = 1e-7;
 
 pub struct Continuous<'a>(Integrator<Motion<'a>>);
 
@@ -32,13 +28,7 @@ impl Motion<'_> {
 
     /// ξ, once this share of the clock has passed.
     fn pace(&self, share: f64) -> f64 {
-        let clock = &self.equations.optimizer.clock;
-        if let Clock::Steady(pace) = clock {
-            return *pace;
-        }
-        let span = self.h.max(SHORTEST_SHARE * self.horizon);
-        let t = (clock.time_at(share.clamp(0.0, 1.0) * self.whole()) - 0.5 * span).min(self.horizon - span).max(0.0);
-        (clock.elapsed(t + span) - clock.elapsed(t)) / span
+        self.equations.optimizer.clock.pace(share.clamp(0.0, 1.0) * self.whole(), self.h, self.horizon)
     }
 }
 

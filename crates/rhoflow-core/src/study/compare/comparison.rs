@@ -2,6 +2,7 @@
 
 use crate::coupling::{CouplingState, Gap, Terms};
 use crate::outcome::{Curve, Fields, Outcome, Run, Solver};
+use crate::study::forecast::{Band, Forecast};
 use crate::{Note, Status};
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +28,8 @@ pub struct Comparison {
     /// With finite steps: the limit without them, which the twins follow.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plain_limit: Option<PlainLimit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forecast: Option<Band>,
     pub gap: Gap,
     /// The limit's own error in each gap.
     pub gap_error: Gap,
@@ -86,6 +89,12 @@ impl Comparison {
     /// The run of `sgd` or of `flow`, whichever it holds.
     pub fn network(&self) -> Option<&Run> {
         self.sgd.as_ref().or(self.flow.as_ref())
+    }
+
+    pub(super) fn add_forecast(&mut self, Forecast { band, notes, .. }: Forecast) {
+        self.status = self.status.max(band.status);
+        self.notes.extend(notes);
+        self.forecast = Some(band);
     }
 
     pub(super) fn set_risk_gap(&mut self) {

@@ -8,6 +8,7 @@ use crate::driver::{Solved, on_steps};
 use crate::model::{Init, Problem};
 use crate::outcome::{Outcome, Solver};
 use crate::study::footprint::Footprint;
+use crate::study::forecast::forecast;
 use crate::study::interface::{LimitSolution, Study};
 use crate::study::{finite_step, plan};
 use crate::{Monitor, Refusal, Status};
@@ -36,6 +37,9 @@ pub struct CompareOptions {
     pub with: Trainee,
     /// Whether to split the gap into its terms.
     pub terms: bool,
+    /// Whether to add the band that SGD is expected in.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub forecast: bool,
 }
 
 impl Trainee {
@@ -63,6 +67,17 @@ impl Study for CompareOptions {
         monitor: &dyn Checkpointer,
     ) -> Result<Outcome, Refusal> {
         compare(problem, *self, limit, monitor).map(Comparison::into_outcome)
+    }
+
+    fn check(&self) -> Result<(), Refusal> {
+        if self.forecast && self.with == Trainee::Flow {
+            return Err(Refusal::new(
+                "--forecast",
+                "a forecast is of SGD, not of a flow",
+                "remove it, or `--with flow`",
+            ));
+        }
+        Ok(())
     }
 
     fn is_whole(&self, outcome: &Outcome) -> bool {
@@ -121,6 +136,9 @@ pub fn compare(
         comparison.suggest_steps(&stepped, monitor);
     }
     pair.conclude(&mut comparison);
+    if options.forecast {
+        comparison.add_forecast(forecast(&stepped, (!whole.sgd.reduced).then_some(&solution), monitor)?);
+    }
     Ok(Comparison { seconds: started.elapsed().as_secs_f64(), ..comparison })
 }
 

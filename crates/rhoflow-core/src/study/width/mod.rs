@@ -1,8 +1,7 @@
 //! `width`: the cheapest width and step at which SGD's risk curve stays close to the limit's.
 
-mod model;
 mod policy;
-mod runner;
+mod quantile;
 mod search;
 mod sizing;
 mod study;

@@ -1,11 +1,9 @@
 //! Every heuristic constant of `width`. Those with a reason are derived from it. The others are empirical: they keep the
-//! answers of `tests/solvers/width.rs` safe and near the cheapest, so run that after changing one.
-
-use crate::numerics::parallel::SECOND;
+//! answers of `tests/solvers/sizes.rs` safe and near the cheapest, so run that after changing one.
 
 // The limit.
 
-/// The shares of `solver.effort` for the limit and for the runs.
+/// The shares of `solver.effort` for the limit or a forecast, and for the runs.
 pub const LIMIT_EFFORT: f64 = 0.15;
 pub const SEARCH_EFFORT: f64 = 0.35;
 /// The most output times at which the risks are compared.
@@ -28,6 +26,13 @@ pub const WIDEST: f64 = 1e15;
 pub const STEPS: [f64; 14] = [8.0, 7.5, 6.0, 5.0, 4.0, 3.0, 2.5, 2.4, 2.0, 1.6, 1.5, 1.25, 1.2, 1.0];
 pub const OFF_GRID_PRICE: f64 = 1.2;
 
+// The forecast.
+
+/// It is first made for this width, with the step that is known to be stable.
+pub const FORECAST_WIDTH: usize = 256;
+/// It is made again at its answer if that has another width or step by more than this factor.
+pub const FORECAST_REACH: f64 = 3.0;
+
 // Pilots.
 
 pub const ROUNDS: usize = 10;
@@ -47,8 +52,6 @@ pub const NEAR_STEP: std::ops::RangeInclusive<f64> = 0.2..=1.0;
 /// Another pilot must do this many times the work, and keep this share of the width.
 pub const WORTH_A_PILOT: f64 = 1.5;
 pub const LEAST_WIDTH_KEPT: f64 = 2.0 / 3.0;
-/// A run has blown up if it strays by this many times the largest risk.
-pub const BLOWN_UP: f64 = 100.0;
 
 // Checks.
 
@@ -58,9 +61,10 @@ pub const PROBE_RUNS: f64 = 3.0;
 /// A check can be paid for if this many of them fit in what is left. It takes this share of that.
 pub const CHECKS_IN_RESERVE: f64 = 1.5 / 0.7;
 pub const CHECK_SHARE: f64 = 0.6;
-/// It wants to expect this many failures, with a number of seeds within these bounds.
+/// It wants to expect so many failures, with a number of seeds within these bounds. A forecast errs far less than a pilot.
 pub const FAILURES_SEEN: f64 = 15.0;
-pub const SEEDS_WANTED: (f64, f64) = (100.0, 2000.0);
+pub const FAILURES_AFTER_FORECAST: f64 = 6.0;
+pub const SEEDS_WANTED: (f64, f64) = (60.0, 2000.0);
 /// As multiples of the distance allowed: a check passes below the second, with little to spare above the first, and blames
 /// the step above the third. The second is above 1, since the estimate is already on the safe side.
 pub const TIGHT: f64 = 0.85;
@@ -71,15 +75,8 @@ pub const CAUTION: f64 = 1.05;
 /// Another size is checked only if it costs less than this share of the best.
 pub const WORTH_A_CHECK: f64 = 0.8;
 
-// Probes and quantiles.
+// Quantiles.
 
-/// The error allowed in evaluating a risk (two standard errors, if it is sampled), as a share of the distance measured.
-pub const PROBE_SHARE: f64 = 0.2;
-/// A probe's work is sought from this share of a run's up to the run's own, and at least between these.
-pub const LEAST_PROBE: f64 = 1.0 / 16.0;
-pub const PROBE_WORK: (f64, f64) = (0.001 * SECOND, 0.5 * SECOND);
-/// It is tried at so many times.
-pub const PROBE_TIMES: usize = 8;
 /// The root of an error counts as at most this many times the plain quantile's.
 pub const OUTLIER: f64 = 1.5;
 /// A safe quantile is higher by this many standard deviations, and by its own standard error.

@@ -1,12 +1,12 @@
-//! Pilots that close in on the cheapest size, and checks of it on fresh seeds, within a budget of work.
+//! A forecast or pilots that close in on the cheapest size, and checks of it on fresh seeds, within a budget of work.
 
-use super::model::{Model, Quantile, Size};
 use super::policy::*;
-use super::runner::{RiskProbe, SeedRunner};
+use super::quantile::Quantile;
 use super::sizing::{Goal, Trial};
 use crate::Refusal;
 use crate::model::Init;
 use crate::outcome::Curve;
+use crate::study::forecast::{Equations, Model, RiskProbe, SeedRunner, Size};
 use ndarray::{Array1, Array2};
 
 pub struct Search<'a> {
@@ -23,12 +23,15 @@ pub struct Search<'a> {
     /// No larger step is tried.
     ceiling: f64,
     next_seed: u64,
+    /// Whether the model comes from the equations, and not from a pilot.
+    is_forecast: bool,
     pub trials: Vec<Trial>,
 }
 
 pub struct Answer {
     pub size: Size,
     pub model: Model,
+    pub is_forecast: bool,
     /// What the checks found, over what the model foretold.
     pub correction: f64,
     /// Its place among the trials.
@@ -41,11 +44,28 @@ impl<'a> Search<'a> {
         // A curve needs a step for each of its points.
         let (ceiling, next_seed) = (problem.horizon / (problem.times.len() - 1).max(1) as f64, problem.sgd.seed);
         let (spent, evaluating, trials) = (0.0, 0.0, Vec::new());
-        Self { runner, goal, quantile, allowed, offset, budget, spent, evaluating, ceiling, next_seed, trials }
+        Self {
+            runner,
+            goal,
+            quantile,
+            allowed,
+            offset,
+            budget,
+            spent,
+            evaluating,
+            ceiling,
+            next_seed,
+            is_forecast: false,
+            trials,
+        }
     }
 
     /// Starts from a step that is known to be stable.
-    pub fn run(&mut self, step: f64) -> Result<Option<Answer>, Refusal> {
+    pub fn run(&mut self, step: f64, equations: Option<&Equations>) -> Result<Option<Answer>, Refusal> {
+        if let Some(model) = equations.and_then(|equations| self.forecast(equations, step)) {
+            self.is_forecast = true;
+            return self.confirm(model);
+        }
         let first = Size { width: FIRST_WIDTH, step: (4.0 * step).min(self.ceiling) };
         let least = PILOT_SEEDS.0 * self.pilot_work(first);
         if least > OVERDRAFT * self.budget {
@@ -55,6 +75,21 @@ impl<'a> Search<'a> {
         }
         let Some(model) = self.explore(first)? else { return Ok(None) };
         self.confirm(model)
+    }
+
+    /// The forecast near its own answer, if it holds there.
+    fn forecast(&self, equations: &Equations, step: f64) -> Option<Model> {
+        let mut size = Size { width: FORECAST_WIDTH, step: step.min(self.ceiling) };
+        for _ in 0..ROUNDS / 2 {
+            let estimate = equations.estimate(size, &self.runner.problem.times, self.runner.monitor).ok()?;
+            let model = Model { offset: self.offset.clone(), ..estimate.model };
+            size = self.cheapest(&model, 1.0)?;
+            let factors: [f64; 2] = model.factors(size).into();
+            if factors.iter().all(|factor| factor.max(factor.recip()) <= FORECAST_REACH) {
+                return estimate.doubt.is_none().then_some(model);
+            }
+        }
+        None
     }
 
     fn left(&self) -> f64 {
@@ -84,7 +119,7 @@ impl<'a> Search<'a> {
                 if self.left() > 0.0 { continue } else { break }
             };
             let answer = self.cheapest(&model, 1.0).unwrap_or(Size { width: 4 * pilot.width, step: pilot.step / 4.0 });
-            let ((x, y), seeds) = (model.factors(answer), model.seeds() as f64);
+            let ((x, y), seeds) = (model.factors(answer), model.draws() as f64);
             latest = Some(model);
             // Without a check to pay for, the pilots get all that is left, once they are near enough to be believed.
             let is_checkable = CHECKS_IN_RESERVE * CHECK_SEEDS * self.run_work(answer) <= self.left();
@@ -122,21 +157,17 @@ impl<'a> Search<'a> {
         let count = (work / self.pilot_work(size)).clamp(PILOT_SEEDS.0, PILOT_SEEDS.1) as usize;
         let seeds = self.take_seeds(count);
         let coarse = self.trial(size, seeds, &probe)?;
-        let limit = self.runner.limit;
-        let is_sound = |distances: &Array2<f64>| {
-            distances.iter().all(|distance| distance.abs() < BLOWN_UP * limit.risk.peak().max(limit.scale))
-        };
-        if !is_sound(&coarse) {
+        if !self.runner.is_sound(&coarse) {
             return Ok(None);
         }
         let fine = self.trial(Size { step: size.step / 4.0, ..size }, seeds, &probe)?;
-        Ok(is_sound(&fine).then(|| Model::new(size, &coarse, &fine, &self.offset)))
+        Ok(self.runner.is_sound(&fine).then(|| Model::of_pilot(size, &coarse, &fine, &self.offset)))
     }
 
     /// Checks the model's answer, and corrects the model by what is found, until a check passes with little to spare.
     fn confirm(&mut self, model: Model) -> Result<Option<Answer>, Refusal> {
         let (mut correction, mut passed) = (1.0, None::<(Size, f64, usize)>);
-        let wanted = (FAILURES_SEEN / (1.0 - self.goal.confidence)).clamp(SEEDS_WANTED.0, SEEDS_WANTED.1);
+        let wanted = self.seeds_wanted();
         for _ in 0..ROUNDS / 2 {
             let Some(size) = self.cheapest(&model, correction) else { break };
             let is_gain = passed.is_none_or(|(best, ..)| cost(size) < WORTH_A_CHECK * cost(best));
@@ -165,16 +196,22 @@ impl<'a> Search<'a> {
             }
         }
         // Without a check, only a step that has been tried is known to be stable.
-        self.ceiling = self.ceiling.min(model.pilot.step);
+        self.ceiling = self.ceiling.min(model.size.step);
         let (size, correction, check) = match passed {
             Some((size, correction, check)) => (Some(size), correction, Some(check)),
             None => (self.cheapest(&model, CAUTION * correction), correction, None),
         };
-        Ok(size.map(|size| Answer { size, model, correction, check }))
+        Ok(size.map(|size| Answer { size, model, is_forecast: self.is_forecast, correction, check }))
     }
 
+    fn seeds_wanted(&self) -> f64 {
+        let failures = if self.is_forecast { FAILURES_AFTER_FORECAST } else { FAILURES_SEEN };
+        (failures / (1.0 - self.goal.confidence)).round().clamp(SEEDS_WANTED.0, SEEDS_WANTED.1)
+    }
+
+    /// With the margin of the fewer seeds: the model's, or those of its check.
     fn foretell(&self, model: &Model, size: Size) -> f64 {
-        self.quantile.safely(&model.errors(model.factors(size)), model.seeds())
+        self.quantile.safely(&model.errors(model.factors(size)), model.draws().min(self.seeds_wanted() as usize))
     }
 
     /// The size of least cost that meets the goal if the model is off by `correction`, not far below the pilot.
@@ -183,7 +220,7 @@ impl<'a> Search<'a> {
             correction * self.foretell(model, Size { width: self.round_width(width), step }) <= self.allowed
         };
         let narrowest = |step: f64| {
-            let (mut low, mut high) = (model.pilot.width as f64 / 4.0, WIDEST);
+            let (mut low, mut high) = (model.size.width as f64 / 4.0, WIDEST);
             meets(high, step).then(|| {
                 while high > 1.01 * low {
                     let middle = (low * high).sqrt();
@@ -192,7 +229,7 @@ impl<'a> Search<'a> {
                 Size { width: self.round_width(high), step }
             })
         };
-        let largest = self.ceiling.min(2.0 * model.pilot.step) * (1.0 + 1e-9);
+        let largest = self.ceiling.min(2.0 * model.size.step) * (1.0 + 1e-9);
         let decades = (0..16).map(|below| largest.log10().floor() - f64::from(below));
         let steps = decades.flat_map(|decade| STEPS.map(|digits| format!("{digits}e{decade}").parse().unwrap_or(0.0)));
         // A step that lands on every output time is worth a little.

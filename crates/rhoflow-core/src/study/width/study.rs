@@ -1,18 +1,19 @@
 //! `width` as a study: the limit that runs are held to, and the answer.
 
-use super::model::Quantile;
 use super::policy;
-use super::runner::{SeedRunner, interpolate};
+use super::quantile::Quantile;
 use super::search::{Answer, Search};
 use super::sizing::{Goal, Shares, Sizing};
 use crate::coupling::Checkpointer;
-use crate::driver::{default_step, summary};
-use crate::model::{Init, LimitData, LimitSettings, Problem};
+use crate::driver::{Solved, default_step, summary};
+use crate::model::{Init, LimitData, Problem};
+use crate::numerics::curve::interpolate;
 use crate::outcome::{Outcome, Run, Solver};
 use crate::potential::Summary;
 use crate::study::footprint::{Footprint, memory};
+use crate::study::forecast::{Equations, SeedRunner, own_limit};
 use crate::study::interface::{LimitSolution, Study};
-use crate::study::{plan, single};
+use crate::study::plan;
 use crate::{Monitor, NoteKind, Refusal, Status};
 use serde_json::Number;
 use std::time::Instant;
@@ -127,11 +128,11 @@ fn search(problem: &Problem, sizing: &mut Sizing, monitor: &dyn Monitor) -> Resu
         return Err(Refusal::new("train.reduced", "`width` tries networks too wide to gain by it", "remove the key"));
     }
     let (goal, summary) = (sizing.goal, summary(problem)?);
-    let limit = dense_limit(problem, goal, monitor)?;
-    let is_own = problem.limit.dim.is_none_or(|dim| dim == problem.data.dim())
-        && (problem.limit.data == LimitData::Training || problem.data.set().is_none());
-    let own = (!is_own).then(|| Problem { limit: LimitSettings::default(), ..problem.clone() });
-    let own = own.map(|own| dense_limit(&own, goal, monitor)).transpose()?;
+    let (limit, equations) = dense_limit(problem, goal, monitor)?;
+    let (own, equations) = match own_limit(problem) {
+        Some(own) => dense_limit(&own, goal, monitor).map(|(own, equations)| (Some(own), equations))?,
+        None => (None, equations),
+    };
     (sizing.scale, sizing.method) = (limit.scale, format!("SGD against the limit by {}", limit.method));
     let is_whole = |run: &Run| run.t.last() == Some(&problem.horizon);
     let failed = own
@@ -161,7 +162,7 @@ fn search(problem: &Problem, sizing: &mut Sizing, monitor: &dyn Monitor) -> Resu
     }
     let runner = SeedRunner { problem, summary, limit: &limit, monitor };
     let mut search = Search::new(runner, goal, allowed, offset, policy::SEARCH_EFFORT * problem.budget());
-    let answer = search.run(default_step(problem, None, monitor)?)?;
+    let answer = search.run(default_step(problem, None, monitor)?, equations.as_ref())?;
     sizing.trials = search.trials;
     match answer {
         Some(answer) => sizing.record(answer),
@@ -175,7 +176,7 @@ fn search(problem: &Problem, sizing: &mut Sizing, monitor: &dyn Monitor) -> Resu
 }
 
 /// The limit, to a small share of the distance allowed, at the output times and enough others to interpolate between.
-fn dense_limit(problem: &Problem, goal: Goal, monitor: &dyn Monitor) -> Result<Run, Refusal> {
+fn dense_limit(problem: &Problem, goal: Goal, monitor: &dyn Monitor) -> Result<(Run, Option<Equations>), Refusal> {
     let mut dense = Problem { observables: Vec::new(), ..problem.clone() };
     let scale = Summary::new(problem, plan::limit_source(problem))?.scale * problem.data.label_unit().powi(2);
     dense.solver.tolerance = problem
@@ -187,13 +188,17 @@ fn dense_limit(problem: &Problem, goal: Goal, monitor: &dyn Monitor) -> Result<R
     let is_new = |t: &f64| problem.times.iter().all(|known| (known - t).abs() > 1e-9 * problem.horizon);
     dense.times.extend(shares.map(|share| share * problem.horizon).filter(is_new));
     dense.times.sort_by(f64::total_cmp);
-    single::limit(&dense, &RiskOnly(monitor)).map_err(|mut refusal| {
+    let (started, monitor) = (Instant::now(), &RiskOnly(monitor));
+    let solved = Solved::new(plan::limit(&dense)?, monitor).map_err(|mut refusal| {
         if refusal.key == "solver.effort" {
             refusal.remedy +=
                 &format!(", and then divide it by {}, the limit's share in `width`", policy::LIMIT_EFFORT);
         }
         refusal
-    })
+    })?;
+    let run = solved.run(started, monitor);
+    let equations = Equations::new(&solved, &run, monitor).ok();
+    Ok((run, equations))
 }
 
 struct RiskOnly<'a>(&'a dyn Monitor);
@@ -213,7 +218,7 @@ impl Monitor for RiskOnly<'_> {
 }
 
 impl Sizing {
-    fn record(&mut self, Answer { size, model, correction, check }: Answer) {
+    fn record(&mut self, Answer { size, model, is_forecast, correction, check }: Answer) {
         let (quantile, (x, y)) = (Quantile::new(self.goal.confidence), model.factors(size));
         let foretold = |factors| quantile.of(&model.errors(factors));
         self.check = check.map(|index| self.trials.remove(index));
@@ -223,8 +228,14 @@ impl Sizing {
         let corrected = |curve: crate::outcome::Curve| curve.iter().map(|value| correction * value).collect();
         (self.from_width, self.from_step) = (corrected(model.from_width.size(x)), corrected(model.from_step.size(y)));
         self.extrapolated = self.check.is_none();
+        self.method += if is_forecast { "; the size is from the forecast" } else { "; the size is from pilot runs" };
         if !self.extrapolated {
             return;
+        }
+        if is_forecast {
+            let text = "The answer is extrapolated by the forecast, and is not checked on fresh seeds. Raise `solver.effort` \
+                to check it.";
+            return self.notes.push(NoteKind::Remark.note(text));
         }
         let widest = self.trials.iter().map(|trial| trial.width).max().unwrap_or(0);
         self.notes.push(NoteKind::Remark.note(format!(

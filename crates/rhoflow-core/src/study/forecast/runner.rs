@@ -1,15 +1,26 @@
 //! Trains many seeds of one size, and measures how far their risks are from the limit's.
 
 use super::model::Size;
-use super::policy::{LEAST_PROBE, PROBE_SHARE, PROBE_TIMES, PROBE_WORK};
 use crate::driver::Training;
 use crate::measure::RiskEvaluator;
 use crate::model::{Cloud, Problem};
+use crate::numerics::curve::interpolate;
+use crate::numerics::parallel::SECOND;
 use crate::outcome::Run;
 use crate::potential::Summary;
 use crate::{Monitor, Refusal};
 use ndarray::Array2;
 use rayon::prelude::*;
+
+/// The error allowed in evaluating a risk (two standard errors, if it is sampled), as a share of the distance measured.
+const PROBE_SHARE: f64 = 0.2;
+/// A probe's work is sought from this share of a run's up to the run's own, and at least between these.
+const LEAST_PROBE: f64 = 1.0 / 16.0;
+const PROBE_WORK: (f64, f64) = (0.001 * SECOND, 0.5 * SECOND);
+/// It is tried at so many times.
+const PROBE_TIMES: usize = 8;
+/// A run has blown up if it strays by this many times the largest risk.
+const BLOWN_UP: f64 = 100.0;
 
 /// How to measure a risk curve. An evaluator that samples uses the same inputs for every network, so most of its error is
 /// the same for all, and a finer evaluator can find that on one of them.
@@ -113,6 +124,11 @@ impl SeedRunner<'_> {
         Ok(Array2::from_shape_fn((count, times.len()), |index| entry(index).unwrap_or(f64::INFINITY)))
     }
 
+    /// Whether no run blew up.
+    pub fn is_sound(&self, distances: &Array2<f64>) -> bool {
+        distances.iter().all(|distance| distance.abs() < BLOWN_UP * self.limit.risk.peak().max(self.limit.scale))
+    }
+
     /// What `look` makes of the limit's risk and the neurons, at the step nearest to each time, until the run ends.
     fn train<T>(
         &self,
@@ -132,11 +148,4 @@ impl SeedRunner<'_> {
             times.iter().map_while(visit).collect()
         }))
     }
-}
-
-/// On the line through the two nearest of at least two points.
-pub fn interpolate(times: &[f64], values: &[f64], t: f64) -> f64 {
-    let next = times.partition_point(|&known| known < t).clamp(1, times.len() - 1);
-    let share = (t - times[next - 1]) / (times[next] - times[next - 1]);
-    (1.0 - share) * values[next - 1] + share * values[next]
 }
