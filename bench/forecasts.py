@@ -1,4 +1,4 @@
-"""`forecast` beside hundreds of seeds of SGD, on seeded random problems. The runs of SGD are kept in `target/forecasts`.
+"""`forecast` beside hundreds of seeds of SGD, on seeded random problems. Its runs are kept in `target/forecasts`.
 
 The even seeds are for setting the constants of the error, and the odd ones for stating figures.
 """
@@ -106,5 +106,9 @@ def row(seed: int) -> list[object]:
 
 
 def against_seeds(*seeds: str) -> None:
-    columns = "problem | width, dim | h·d/batch | status | seconds | miss of the shift | of the spread | over `risk_error`"
-    table(f"The forecast beside {SEEDS} seeds, at its worst time", columns, map(row, map(int, seeds or range(PROBLEMS))))
+    columns = (
+        "problem | width, dim | h·d/batch | status | seconds | miss of the shift | of the spread | over `risk_error`"
+    )
+    table(
+        f"The forecast beside {SEEDS} seeds, at its worst time", columns, map(row, map(int, seeds or range(PROBLEMS)))
+    )

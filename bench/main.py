@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 
+import adam
 import estimates
 import forecasts
 import growth
@@ -12,6 +13,7 @@ import steps
 
 TABLES: dict[str, Callable[..., None]] = {
     "sgd": sgd.against_baselines,
+    "adam": adam.against_baselines,
     "threads": sgd.threads,
     "spellings": sgd.spellings,
     "limit": limit.against_jax,

@@ -46,8 +46,27 @@ def train_without_the_factor(prepare: str) -> None:
     save_file(weights | {"a": width * weights["a"]}, STORE / "trained-plain.safetensors")
 
 
+def train_with_memory(prepare: str, name: str) -> None:
+    """The page's model under momentum or AdamW, with h = 0.001, λ = 0.001 and ε = 1e-8."""
+    names: dict[str, Any] = {}
+    exec(prepare, names)
+    net, width = names["net"], names["N"]
+    optimizer = {
+        "momentum": torch.optim.SGD(net.parameters(), lr=0.001 * width, momentum=0.9, weight_decay=0.002 / width),
+        "adam": torch.optim.AdamW(net.parameters(), lr=0.001, eps=1e-8 / width, weight_decay=0.002),
+    }[name]
+    for step in range(1000):
+        row = step % len(names["x"])
+        optimizer.zero_grad()
+        torch.nn.functional.mse_loss(net(names["x"][row])[0] / width, names["y"][row]).backward()
+        optimizer.step()
+    save_file(names["weights"], STORE / f"trained-{name}.safetensors")
+
+
 if __name__ == "__main__":
     STORE.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         follow_the_page(*blocks("python"))
         train_without_the_factor(blocks("python")[0])
+        for name in ("momentum", "adam"):
+            train_with_memory(blocks("python")[0], name)

@@ -3,12 +3,12 @@
 import base64
 import html
 import json
+import math
 import os
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _plot
@@ -103,18 +103,21 @@ class Trained(Result):
         """f(x) at the last time, for each row of an array, a frame, a tensor or a file.
 
         Inputs and outputs are in the data's own units. Under the logistic loss, f is the log-odds of the higher class.
+        With several outputs there is a column for each, and classes are in the order of their values or names.
         Named columns are matched to those of training by name.
         """
         if isinstance(x, str | os.PathLike):
-            return self._record.predict_file(x)
-        rows = as_array(in_order(x, self._record.columns(), "x"), "x")
-        if rows.ndim not in (1, 2):
-            raise InputError(f"x: has the shape {rows.shape}; give it the shape (samples, inputs)")
-        return self._record.predict(rows if rows.ndim == 2 else rows[:, np.newaxis])
+            values = self._record.predict_file(x)
+        else:
+            rows = as_array(in_order(x, self._record.columns(), "x"), "x")
+            if rows.ndim == 0:
+                raise InputError(f"x: has the shape {rows.shape}; give it the shape (samples, inputs)")
+            values = self._record.predict(rows.reshape(len(rows), math.prod(rows.shape[1:])))
+        return values[:, 0] if values.shape[1] == 1 else values
 
     @cached_property
     def weights(self) -> dict[str, Array] | None:
-        """From `sgd` and `flow`: `a` (N), `w` (N, d), and `b` (N) if there is a bias."""
+        """From `sgd` and `flow`: `a` (N, or N × outputs), `w` (N, d), and `b` (N) if there is a bias."""
         return dict(self._record.weights() or ()) or None
 
     @cached_property

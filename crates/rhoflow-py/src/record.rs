@@ -3,7 +3,7 @@
 use crate::convert::{InputError, OrRaise};
 use crate::experiment::Experiment;
 use crate::supervisor::Supervisor;
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayDyn, PyReadonlyArray2, ToPyArray};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayDyn, PyArrayMethods, PyReadonlyArray2, ToPyArray};
 use pyo3::prelude::*;
 use rhoflow::{Folder, JobManifest};
 use rhoflow_core::outcome::{Arrays, Snapshot};
@@ -121,19 +121,25 @@ impl Record {
     /// The names of the inputs, if the training table had any.
     fn columns(&self) -> Option<Vec<&str>> {
         let encoding = self.record.encoding.as_ref().filter(|encoding| encoding.header)?;
-        Some(encoding.inputs.iter().map(|input| input.name.as_str()).collect())
+        Some(encoding.columns().map(|variables| variables[0].name.as_str()).collect())
     }
 
-    fn predict<'py>(&self, py: Python<'py>, x: PyReadonlyArray2<f64>) -> PyResult<Vector<'py>> {
+    fn predict<'py>(&self, py: Python<'py>, x: PyReadonlyArray2<f64>) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let x = x.as_array().to_owned();
         let prediction =
             Supervisor::default().finish(py, |monitor| self.record.predict(x.view(), monitor).or_raise())?;
-        Ok(prediction.values.into_pyarray(py))
+        by_rows(py, prediction)
     }
 
-    fn predict_file<'py>(&self, py: Python<'py>, path: PathBuf) -> PyResult<Vector<'py>> {
+    fn predict_file<'py>(&self, py: Python<'py>, path: PathBuf) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let prediction =
             Supervisor::default().finish(py, |monitor| self.record.predict_file(&path, monitor).or_raise())?;
-        Ok(prediction.values.into_pyarray(py))
+        by_rows(py, prediction)
     }
+}
+
+/// With a column for each output.
+fn by_rows(py: Python<'_>, prediction: rhoflow::Prediction) -> PyResult<Bound<'_, PyArray2<f64>>> {
+    let shape = [prediction.values.len() / prediction.outputs.len(), prediction.outputs.len()];
+    prediction.values.into_pyarray(py).reshape(shape)
 }

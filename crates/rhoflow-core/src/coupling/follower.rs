@@ -149,6 +149,8 @@ impl<'a> Coupling<'a> {
         let (f, unit) = (self.fine.predict(limit, law), self.fine.limit.plan.problem.data.label_unit());
         let distance = |g: Vec<f64>| {
             let squares: Vec<f64> = f.iter().zip(g).map(|(f, g)| (f - g) * (f - g)).collect();
+            let outputs = network.inputs().samples.outputs();
+            let squares: Vec<f64> = squares.chunks(outputs).map(|squares| squares.iter().sum()).collect();
             unit * network.inputs().mean(&squares).sqrt()
         };
 

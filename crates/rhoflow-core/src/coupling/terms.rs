@@ -119,9 +119,10 @@ impl<'a> Splitter<'a> {
     /// G(θ; cloud) − G(θ; ρ) on the samples, where ρ predicts `limit`.
     fn difference(&self, samples: &Arc<Samples>, limit: &[f64], cloud: &Cloud, theta: ArrayView2<f64>) -> Array2<f64> {
         let Problem { activation, alpha, loss, .. } = self.problem;
-        let predictions = field_on(self.problem, InputRule::of_samples(samples.clone())).predictions(cloud.view());
-        let residuals =
-            samples.y.iter().zip(predictions).zip(limit).map(|((&y, f), &g)| loss.residual(y, f) - loss.residual(y, g));
+        let mut own = field_on(self.problem, InputRule::of_samples(samples.clone())).predictions(cloud.view());
+        let mut limit = limit.to_vec();
+        [&mut own, &mut limit].into_iter().for_each(|f| loss.to_residuals(samples.outputs(), &samples.y, f));
+        let residuals = own.iter().zip(limit).map(|(own, limit)| own - limit);
         // With no neurons, the residual of the squared loss is the label.
         let inputs = InputRule::of_samples(Arc::new(Samples { x: samples.x.clone(), y: residuals.collect() }));
         let nothing = CloudView { theta: theta.slice(ndarray::s![.., ..0]), mass: &[] };

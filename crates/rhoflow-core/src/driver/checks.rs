@@ -51,7 +51,7 @@ pub fn zero_predictor(summary: &Summary, risk: f64, allowed: f64) -> Option<Note
 
 /// The same for a risk that is sampled.
 pub fn zero_predictor_on(summary: &Summary, sample: &Field) -> Option<Note> {
-    let estimate = sample.score(&vec![0.0; sample.inputs().count()]);
+    let estimate = sample.score(&sample.zeros());
     let is_telling = estimate.standard_error <= HEAVY_TAIL * estimate.risk;
     let allowed = STANDARD_ERRORS * estimate.standard_error + SHARE_OF_RISK * summary.scale;
     zero_predictor(summary, estimate.risk, allowed).filter(|_| is_telling)
@@ -129,7 +129,7 @@ pub fn network_on_fresh_inputs(
 /// The mean loss and its standard error. While f is small, it is better known as a difference from that of f = 0.
 fn sampled_risk(summary: &Summary, field: &Field, predictions: &[f64]) -> (f64, f64) {
     let (inputs, plain) = (field.inputs(), field.score(predictions));
-    let of_zero = field.losses(&vec![0.0; predictions.len()]);
+    let of_zero = field.losses(&field.zeros());
     let differences: Vec<f64> = field.losses(predictions).iter().zip(of_zero).map(|(loss, zero)| loss - zero).collect();
     let error = inputs.standard_error(&differences) + summary.zero_risk_error / STANDARD_ERRORS;
     if error < plain.standard_error {

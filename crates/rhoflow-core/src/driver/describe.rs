@@ -184,7 +184,8 @@ impl Solved<'_> {
         if plan.solver == Solver::Limit {
             run.arrays.law = Some(last);
         } else if plan.coordinates.reduced().is_none() {
-            run.arrays.weights = Some(Network::from_columns(last.theta.view(), problem.init.has_bias()));
+            run.arrays.weights =
+                Some(Network::from_columns(last.theta.view(), problem.layout(), problem.init.has_bias()));
         }
         if let Some(mesh) = path.stepper.mesh() {
             let axes = problem.space().variables().into_iter().zip(&mesh.variables);

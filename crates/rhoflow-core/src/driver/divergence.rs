@@ -3,7 +3,7 @@
 use super::training::Training;
 use crate::Monitor;
 use crate::measure::RiskEvaluator;
-use crate::model::{Clock, Cloud, InputRule, Problem, SCALAR};
+use crate::model::{Clock, Cloud, InputRule, Problem};
 use crate::solver::sgd::Iterate;
 
 use ndarray::s;
@@ -107,7 +107,8 @@ impl<'s, 'a> Watch<'s, 'a> {
         let t = self.training.time(iterate.steps).min(self.training.problem.horizon);
         let rate = optimizer.fastest_rate();
         let furthest = size(&self.start.theta) + (rate * optimizer.clock.elapsed(t) * self.usual()).sqrt();
-        optimizer.temperature.is_none() && size(&iterate.neurons.theta) > EXPLODED * furthest
+        let is_gradient = optimizer.temperature.is_none() && optimizer.update.adam().is_none();
+        is_gradient && size(&iterate.neurons.theta) > EXPLODED * furthest
     }
 
     fn is_mostly_flat(&self, neurons: &Cloud) -> bool {
@@ -115,8 +116,8 @@ impl<'s, 'a> Watch<'s, 'a> {
         let inputs = self.inputs.get_or_init(|| problem.data.training().inputs(INPUTS_SEEN, 0));
         let steepest = |cloud: &Cloud| {
             let seen = cloud.count().min(NEURONS_SEEN);
-            let arguments =
-                inputs.samples.x.dot(&cloud.w(SCALAR).slice(s![.., ..seen])) + cloud.theta.slice(s![SCALAR.b, ..seen]);
+            let arguments = inputs.samples.x.dot(&cloud.w(problem.layout()).slice(s![.., ..seen]))
+                + cloud.theta.slice(s![problem.layout().b, ..seen]);
             let arguments: Vec<f64> = arguments.t().iter().copied().collect();
             let slopes = problem.activation.tape().columns(arguments.len(), &[&arguments]).swap_remove(1);
             let largest = |slopes: &[f64]| slopes.iter().fold(0.0, |largest, slope| slope.abs().max(largest));

@@ -200,7 +200,8 @@ impl Observer<'_> {
     }
 
     fn keep_weights(&mut self, neurons: &Cloud) {
-        let network = |theta: ArrayView2<f64>| Network::from_columns(theta, self.training.problem.init.has_bias());
+        let problem = self.training.problem;
+        let network = |theta: ArrayView2<f64>| Network::from_columns(theta, problem.layout(), problem.init.has_bias());
         self.run.arrays.weights = match &self.training.problem.sgd.frame {
             Some(frame) => frame.expand(neurons).map(|theta| network(theta.view())),
             None => Some(network(neurons.theta.view())),

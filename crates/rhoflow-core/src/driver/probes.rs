@@ -27,7 +27,7 @@ pub fn setting<'a>(plan: &'a Plan, levels: &'a Levels, is_search: bool) -> Setti
     let (problem, first) = (plan.problem, plan.start.count(&Levels::default(), plan.accuracy()).unwrap_or(0));
     let (times, sources) = (problem.times.len(), if plan.start.axes().is_empty() { first } else { GROWTH * first });
     // It may always take as much as the risk on the training set.
-    let training = problem.data.set().map_or(0, |set| set.training.y.len()) as f64 * work_of_input(problem, sources);
+    let training = problem.data.set().map_or(0, |set| set.training.count()) as f64 * work_of_input(problem, sources);
     let budgets = [(TEST_SHARE * problem.side_budget() / times.max(PROBES) as f64).max(training); 2];
     Setting {
         problem,

@@ -4,7 +4,7 @@
 
 use super::training::{Training, summary, time_after};
 use crate::measure::RiskEvaluator;
-use crate::model::{Batch, Cloud, Data, Dim, Init, InitLaws, Precision, Problem, SCALAR, ScalarLaw, SgdSettings};
+use crate::model::{Batch, Cloud, Data, Dim, Init, InitLaws, Precision, Problem, ScalarLaw, SgdSettings};
 use crate::numerics::linalg::column_squares;
 use crate::numerics::parallel::SECOND;
 use crate::potential::Summary;
@@ -21,6 +21,8 @@ const ALLOWED: f64 = 0.01;
 const PILOT_WORK: f64 = 0.6 * SECOND;
 const MOST_PILOT_WEIGHTS: f64 = 1e9;
 const FEWEST_STEPS: f64 = 200.0;
+/// About the share of a step of Adam whose signs agree with those of an input.
+const ADAM_ALIGNMENT: f64 = 0.2;
 
 /// A run is told of `train.reduced` if that would be this many times as fast.
 const WORTH_REDUCING: f64 = 5.0;
@@ -153,13 +155,14 @@ fn pilot(problem: &Problem) -> Result<Problem, Refusal> {
 fn stable_step(problem: &Problem, neurons: &Cloud) -> f64 {
     let rule = problem.data.training().inputs(48, 0);
     let samples = &rule.samples;
-    let (rates, lengths) = (problem.optimizer.rates, column_squares(samples.x.t()));
-    let inputs: Vec<f64> = (samples.x.dot(&neurons.w(SCALAR)) + neurons.theta.row(SCALAR.b)).iter().copied().collect();
+    let (rates, lengths, layout) = (problem.optimizer.rates, column_squares(samples.x.t()), problem.layout());
+    let outer = column_squares(neurons.theta.slice(ndarray::s![layout.a..layout.b, ..]));
+    let inputs: Vec<f64> = (samples.x.dot(&neurons.w(layout)) + neurons.theta.row(layout.b)).iter().copied().collect();
     let outputs = problem.activation.tape().columns(inputs.len(), &[&inputs]);
     let term = |i: usize| {
-        let (a, length) =
-            (neurons.theta[[SCALAR.a, i % neurons.count()]], lengths[i / neurons.count()] + problem.outside() as f64);
-        rates.a * outputs[0][i].powi(2) + (a * outputs[1][i]).powi(2) * (rates.b + rates.w * length)
+        let (square, length) = (outer[i % neurons.count()], lengths[i / neurons.count()] + problem.outside() as f64);
+        let inner = square / layout.outputs() as f64 * outputs[1][i].powi(2);
+        rates.a * outputs[0][i].powi(2) + inner * (rates.b + rates.w * length)
     };
     let at_input = |input: usize| (input * neurons.count()..(input + 1) * neurons.count()).map(term).sum::<f64>();
     let kernel = problem.alpha.powi(2) * rule.mean(&(0..rule.count()).map(at_input).collect::<Vec<_>>())
@@ -167,7 +170,14 @@ fn stable_step(problem: &Problem, neurons: &Cloud) -> f64 {
     let batch = if let Batch::Size(size) = problem.sgd.batch { size.min(32) } else { 32 };
     let decay = problem.optimizer.weight_decay * problem.optimizer.fastest_rate();
     let pace = problem.optimizer.clock.elapsed(problem.horizon) / problem.horizon;
-    let step = 0.2 / ((kernel / batch as f64 + decay) * if pace > 0.0 { pace } else { 1.0 });
+    // Adam moves every weight by about h, and so an argument by up to h·|x|₁.
+    let by_adam = || {
+        problem.alpha.max(1.0)
+            * (rates.a + rates.b + rates.w * rule.mean(&samples.x.abs().sum_axis(ndarray::Axis(1)).to_vec()))
+            * ADAM_ALIGNMENT
+    };
+    let rate = if problem.optimizer.update.adam().is_some() { by_adam() } else { kernel / batch as f64 };
+    let step = 0.2 / ((rate + decay) * if pace > 0.0 { pace } else { 1.0 });
     if step.is_normal() { step } else { 1.0 }
 }
 

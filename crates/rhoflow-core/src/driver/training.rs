@@ -1,7 +1,7 @@
 //! SGD on a problem, with its step settled.
 
 use crate::measure::ExactRisk;
-use crate::model::{Batch, Cloud, Precision, Problem};
+use crate::model::{Batch, Cloud, Precision, Problem, Update};
 use crate::numerics::parallel::SECOND;
 use crate::potential::Summary;
 use crate::solver::sgd::{Iterate, Trainer, reduced_sample_work, sample_work, trainer};
@@ -90,12 +90,14 @@ impl<'a> Training<'a> {
 
     pub fn describe(&self, risk: &str) -> String {
         let precision = if self.problem.sgd.precision == Precision::F32 { "f32" } else { "f64" };
-        let steps = match self.problem.sgd.batch {
-            Batch::Size(size) if self.problem.sgd.frame.is_some() => {
+        let steps = match (self.problem.sgd.batch, self.problem.optimizer.update) {
+            (Batch::Size(size), _) if self.problem.sgd.frame.is_some() => {
                 format!("SGD with batch {size}, in the span of the neurons")
             }
-            Batch::Size(size) => format!("SGD with batch {size}"),
-            Batch::Full => format!("gradient descent on {}", self.exact().describe()),
+            (Batch::Size(size), Update::Plain) => format!("SGD with batch {size}"),
+            (Batch::Size(size), update) => format!("{}, on batches of {size}", update.name()),
+            (Batch::Full, Update::Plain) => format!("gradient descent on {}", self.exact().describe()),
+            (Batch::Full, update) => format!("{}, on {}", update.name(), self.exact().describe()),
         };
         format!("{} neurons; {steps}, in {precision}; the risk is {risk}", self.problem.init.width(),)
     }

@@ -21,8 +21,8 @@ impl Solved<'_> {
         let error = SLACK * (allowed + refined.axes.iter().map(|(_, error)| error).sum::<f64>());
         let mut failures = Vec::from_iter(checks::tiny_start(potential, start, &problem.optimizer));
         // A jump of the activation adds nothing to the force, which is then no gradient.
-        if plan.method.is_gradient_flow() && problem.optimizer.temperature.is_none() && !problem.activation.has_jumps()
-        {
+        let is_gradient = problem.optimizer.update.adam().is_none() && !problem.activation.has_jumps();
+        if plan.method.is_gradient_flow() && problem.optimizer.temperature.is_none() && is_gradient {
             let allowed = if problem.optimizer.weight_decay > 0.0 { error } else { 2.0 * allowed };
             failures.extend(checks::descent(&problem.times, &refined.risk, penalties, allowed));
         }

@@ -1,8 +1,8 @@
-//! `classification_error` and its uncertainty, where the labels are two classes.
+//! `classification_error` and its uncertainty, where the labels are classes.
 
 use super::observation::{Boxed, Measure, Observation, Setting};
 use super::sampling::{field_on, work_of_input};
-use crate::model::Source;
+use crate::model::{Decision, Source};
 use crate::numerics::lanes::LANES;
 use crate::numerics::parallel::SECOND;
 use crate::outcome::Fields;
@@ -20,17 +20,17 @@ const INPUTS: (f64, f64) = (64.0, 65_536.0);
 const WHOLE_SET: usize = 2000;
 /// The least work of a reduced particle at one.
 const REDUCED_WORK: f64 = 400.0;
-/// An input's class is in doubt within this many times the predictor's error of the threshold.
+/// An input's class is in doubt within this many times the predictor's error of another.
 const MARGIN: f64 = 2.0;
 
 /// SGD counts on the predictions that give its risk. A plan has inputs of its own.
 struct Classification<'a> {
-    threshold: f64,
+    decision: Decision,
     counted: Option<(&'a Plan<'a>, Field)>,
 }
 
 pub fn measure(setting @ Setting { problem, sources, .. }: Setting) -> Boxed {
-    let (threshold, times) = (problem.class_threshold().filter(|_| !setting.is_search)?, setting.times.max(1) as f64);
+    let (decision, times) = (problem.decision().filter(|_| !setting.is_search)?, setting.times.max(1) as f64);
     let most = WORK.1 * problem.side_budget() / times;
     let budget = (SHARE_OF_WORK * setting.work).max(WORK.0 / times).min(most);
     let affordable = |each: f64| (budget / each).max(ENOUGH_INPUTS.min(most / each)).clamp(INPUTS.0, INPUTS.1) as usize;
@@ -41,7 +41,7 @@ pub fn measure(setting @ Setting { problem, sources, .. }: Setting) -> Boxed {
             .map_or(problem.data.training(), Source::Population);
         let field = match (source, plan.coordinates.reduced()) {
             (Source::Set(samples), _) => {
-                let count = affordable(work_of_input(problem, sources)).max(samples.y.len().min(WHOLE_SET));
+                let count = affordable(work_of_input(problem, sources)).max(samples.count().min(WHOLE_SET));
                 field_on(problem, source.inputs(count, 0))
             }
             (Source::Population(_), None) => {
@@ -60,7 +60,7 @@ pub fn measure(setting @ Setting { problem, sources, .. }: Setting) -> Boxed {
         };
         (plan, field)
     });
-    Some(Box::new(Classification { threshold, counted }))
+    Some(Box::new(Classification { decision, counted }))
 }
 
 impl Measure for Classification<'_> {
@@ -73,9 +73,9 @@ impl Measure for Classification<'_> {
                 .for_each(|misses| curves.push(&["classification_error"], misses.share));
         };
         let predictions = plan.predict(field, path.potential(), seen.sources());
-        let misses = field.misses(&predictions, self.threshold);
+        let misses = field.misses(&predictions, self.decision);
         let borderline =
-            field.borderline(&predictions, self.threshold, MARGIN * seen.inexactness * plan.summary.scale.sqrt());
+            field.borderline(&predictions, self.decision, MARGIN * seen.inexactness * plan.summary.scale.sqrt());
         curves.push(&["classification_error"], misses.share);
         curves.push(
             &["classification_uncertainty"],

@@ -23,7 +23,8 @@ struct Coefficients<'a> {
 }
 
 pub fn measure(setting: Setting) -> Boxed {
-    Some(Box::new(Coefficients::new(setting.problem, setting.summary, setting.population()?)?))
+    let population = setting.population().filter(|population| population.outputs() == 1)?;
+    Some(Box::new(Coefficients::new(setting.problem, setting.summary, population)?))
 }
 
 impl Measure for Coefficients<'_> {

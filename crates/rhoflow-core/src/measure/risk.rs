@@ -2,7 +2,7 @@
 
 use super::exact::ExactRisk;
 use super::sampling::{affordable_samples, field_on};
-use crate::model::{Cloud, InputRule, Population, Problem, Source, Space};
+use crate::model::{Cloud, Decision, InputRule, Population, Problem, Source, Space};
 use crate::numerics::random::Purpose;
 use crate::potential::{Field, Misses, Potential, Scheme, Summary, full_scheme};
 use ndarray::s;
@@ -13,8 +13,8 @@ const TRAINING_SHARE: f64 = 0.6;
 
 pub struct RiskEvaluator {
     way: Way,
-    /// With two classes: the value between their labels.
-    threshold: Option<f64>,
+    /// If the labels are classes.
+    decision: Option<Decision>,
     /// The inputs that the classification error is counted on, if the way has none.
     counted_on: Option<Field>,
 }
@@ -73,14 +73,14 @@ impl RiskEvaluator {
             let pairs = pairs_of_draws(population, affordable_samples(problem, width, 0.6 * budget));
             Some(Way::Split(exact, population.space(), field_on(problem, pairs)))
         };
-        let (exact, threshold) = (source.population().and_then(exactly), problem.class_threshold());
-        let counted_on = (threshold.is_some() && exact.is_some()).then(|| sampled(0.5 * budget));
-        Self { way: exact.unwrap_or_else(|| Way::Inputs(sampled(budget))), threshold, counted_on }
+        let (exact, decision) = (source.population().and_then(exactly), problem.decision());
+        let counted_on = (decision.is_some() && exact.is_some()).then(|| sampled(0.5 * budget));
+        Self { way: exact.unwrap_or_else(|| Way::Inputs(sampled(budget))), decision, counted_on }
     }
 
     pub fn estimate(&self, neurons: &Cloud) -> RiskEstimate {
         let count =
-            |field: &Field, predictions: &[f64]| self.threshold.map(|threshold| field.misses(predictions, threshold));
+            |field: &Field, predictions: &[f64]| self.decision.map(|decision| field.misses(predictions, decision));
         let mut misses = self.counted_on.as_ref().and_then(|field| count(field, &field.predictions(neurons.view())));
         let (risk, error) = match &self.way {
             Way::Exact(exact) => exact.risk(neurons),

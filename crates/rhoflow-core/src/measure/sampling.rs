@@ -11,7 +11,8 @@ pub fn affordable_samples(problem: &Problem, width: usize, budget: f64) -> usize
 }
 
 pub fn work_of_input(problem: &Problem, width: usize) -> f64 {
-    width.max(16) as f64 * (problem.data.dim().value() + problem.activation.tape().work() + 10.0) + 400.0
+    let outputs = 3.0 * (problem.layout().outputs() - 1) as f64;
+    width.max(16) as f64 * (problem.data.dim().value() + outputs + problem.activation.tape().work() + 10.0) + 400.0
 }
 
 /// The predictor of a network at these inputs.

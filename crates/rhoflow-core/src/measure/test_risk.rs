@@ -53,7 +53,7 @@ impl Measure for TestRisk<'_> {
             Estimated::new(&["test_classification_error"], &["test_classification_uncertainty"], Role::Uncorrected);
         [Estimated::new(&RISKS[..1], &RISKS[1..], Role::Risk)]
             .into_iter()
-            .chain(self.setting.problem.class_threshold().map(|_| classes))
+            .chain(self.setting.problem.decision().map(|_| classes))
             .collect()
     }
 

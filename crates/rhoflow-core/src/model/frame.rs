@@ -4,7 +4,7 @@
 
 use super::cloud::Cloud;
 use super::init::Init;
-use super::layout::SCALAR;
+use super::layout::Layout;
 use super::space::Space;
 use crate::numerics::linalg::orthonormal_rows;
 use crate::numerics::random::{Purpose, normal, stream};
@@ -16,6 +16,7 @@ pub struct Frame {
     pub outside: usize,
     /// The neurons at the start, in its coordinates.
     pub start: Cloud,
+    layout: Layout,
     /// Its vectors as rows, unless they would not fit.
     vectors: Option<Array2<f64>>,
 }
@@ -28,25 +29,30 @@ impl Frame {
 
     /// The dimension must be above its size.
     pub fn new(init: &Init, space: &Space, seed: u64) -> Self {
-        let (dim, width) = (space.dim() as usize, init.width());
+        let (dim, width, layout) = (space.dim() as usize, init.width(), space.layout);
         let (size, outside) = (Self::size(space, width), dim - Self::size(space, width));
         if init.is_drawn_by_overlaps(space.dim()) {
             let start = concatenate![Axis(0), init.overlaps(space, seed).theta, Array2::zeros((width, width))];
-            return Self { outside, start: Cloud::uniform(start.as_standard_layout().into_owned()), vectors: None };
+            return Self {
+                outside,
+                start: Cloud::uniform(start.as_standard_layout().into_owned()),
+                layout,
+                vectors: None,
+            };
         }
         let (neurons, mut random) = (init.neurons(dim, seed), stream(seed, Purpose::Outside, u64::MAX));
         let mut spanned = Array2::zeros((space.relevant(), dim));
         spanned.slice_mut(s![.., ..space.basis.ncols()]).assign(&space.basis);
-        let spanned = orthonormal_rows(concatenate![Axis(0), spanned, neurons.w(SCALAR).t()].view(), 1e-12);
+        let spanned = orthonormal_rows(concatenate![Axis(0), spanned, neurons.w(layout).t()].view(), 1e-12);
         let others = Array2::from_shape_simple_fn((size - spanned.nrows(), dim), || normal(&mut random));
         let vectors = orthonormal_rows(concatenate![Axis(0), spanned, others].view(), 0.0);
-        let start = concatenate![Axis(0), neurons.theta.slice(s![..SCALAR.w, ..]), vectors.dot(&neurons.w(SCALAR))];
-        Self { outside, start: Cloud::uniform(start.as_standard_layout().into_owned()), vectors: Some(vectors) }
+        let start = concatenate![Axis(0), neurons.theta.slice(s![..layout.w, ..]), vectors.dot(&neurons.w(layout))];
+        Self { outside, start: Cloud::uniform(start.as_standard_layout().into_owned()), layout, vectors: Some(vectors) }
     }
 
     /// Neurons in its coordinates, in the whole space if they fit there.
     pub fn expand(&self, neurons: &Cloud) -> Option<Array2<f64>> {
-        let w = self.vectors.as_ref()?.t().dot(&neurons.w(SCALAR));
-        Some(concatenate![Axis(0), neurons.theta.slice(s![..SCALAR.w, ..]), w])
+        let w = self.vectors.as_ref()?.t().dot(&neurons.w(self.layout));
+        Some(concatenate![Axis(0), neurons.theta.slice(s![..self.layout.w, ..]), w])
     }
 }

@@ -5,6 +5,7 @@ use super::frame::Frame;
 use super::init::Init;
 use super::network::Network;
 use super::problem::{Batch, Precision, Problem};
+use super::update::Update;
 use crate::Refusal;
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ impl Problem {
             (!is_gaussian, "only fresh Gaussian samples have no preferred direction"),
             (self.sgd.batch == Batch::Full, "a full batch draws no samples"),
             (self.optimizer.is_noisy(), "a temperature moves each neuron in a direction of its own"),
+            (self.optimizer.update != Update::Plain, "the optimiser remembers directions that the span does not hold"),
             (self.sgd.precision == Precision::F32, "f32 would lose the overlaps in rounding"),
         ];
         obstacles.into_iter().find_map(|(applies, obstacle)| applies.then_some(obstacle))
@@ -44,7 +46,8 @@ impl Problem {
         match &mut framed.init {
             Init::Laws(_) => framed.limit.dim = self.limit.dim.or(Some(Dim::Finite(dim))),
             Init::Given(network) => {
-                *network = Arc::new(Network::from_columns(frame.start.theta.view(), self.init.has_bias()));
+                *network =
+                    Arc::new(Network::from_columns(frame.start.theta.view(), self.layout(), self.init.has_bias()));
                 framed.limit.dim = self.limit.dim.filter(|&own| own != Dim::Finite(dim));
             }
         }

@@ -1,6 +1,6 @@
 //! The law of the neurons at the start.
 
-use super::{Cloud, Network, SCALAR};
+use super::{Cloud, Layout, Network};
 use crate::numerics::law::Law;
 use crate::numerics::parallel::map_shards;
 use crate::numerics::random::{Purpose, Stream, normal, stream};
@@ -18,6 +18,8 @@ pub enum Init {
 #[derive(Clone, Debug)]
 pub struct InitLaws {
     pub width: usize,
+    pub layout: Layout,
+    /// Of each entry.
     pub a: ScalarLaw,
     /// `None` is a network without bias.
     pub b: Option<ScalarLaw>,
@@ -82,7 +84,7 @@ impl Init {
     pub fn width(&self) -> usize {
         match self {
             Self::Laws(laws) => laws.width,
-            Self::Given(network) => network.a.len(),
+            Self::Given(network) => network.width(),
         }
     }
 
@@ -90,7 +92,7 @@ impl Init {
     pub fn length(&self) -> f64 {
         match self {
             Self::Laws(laws) => laws.w.length(),
-            Self::Given(network) => (network.w.iter().map(|x| x * x).sum::<f64>() / network.a.len() as f64).sqrt(),
+            Self::Given(network) => (network.w.iter().map(|x| x * x).sum::<f64>() / network.width() as f64).sqrt(),
         }
     }
 
@@ -127,13 +129,13 @@ impl Init {
             Self::Given(network) => return network.cloud(),
         };
         let parts = map_shards(laws.width, 16, 50.0 * laws.width as f64 * dim as f64, |range| {
-            let mut part = Array2::zeros((range.len(), SCALAR.w + dim));
+            let mut part = Array2::zeros((range.len(), laws.layout.w + dim));
             for (neuron, index) in part.rows_mut().into_iter().zip(range) {
                 laws.draw(index as u64, seed, neuron.into_slice().expect("rows are contiguous"));
             }
             part
         });
-        let mut theta = Array2::zeros((SCALAR.w + dim, laws.width));
+        let mut theta = Array2::zeros((laws.layout.w + dim, laws.width));
         let mut rest = theta.view_mut();
         for part in parts {
             let (mut columns, later) = rest.split_at(Axis(1), part.nrows());
@@ -147,8 +149,8 @@ impl Init {
 impl InitLaws {
     fn draw(&self, index: u64, seed: u64, neuron: &mut [f64]) {
         let mut random = stream(seed, Purpose::Neuron, self.source_of(index));
-        neuron[SCALAR.w..].fill_with(|| normal(&mut random));
-        self.w.shape((neuron.len() - SCALAR.w) as f64, &mut neuron[SCALAR.w..]);
+        neuron[self.layout.w..].fill_with(|| normal(&mut random));
+        self.w.shape((neuron.len() - self.layout.w) as f64, &mut neuron[self.layout.w..]);
         self.draw_outer(index, &mut random, neuron);
     }
 
@@ -159,7 +161,8 @@ impl InitLaws {
 
     /// Draws a and b.
     pub(super) fn draw_outer(&self, index: u64, random: &mut Stream, neuron: &mut [f64]) {
-        neuron[SCALAR.a] = self.a.draw(random) * if self.paired && index % 2 == 1 { -1.0 } else { 1.0 };
-        neuron[SCALAR.b] = self.b.as_ref().map_or(0.0, |b| b.draw(random));
+        let sign = if self.paired && index % 2 == 1 { -1.0 } else { 1.0 };
+        neuron[self.layout.a..self.layout.b].fill_with(|| sign * self.a.draw(random));
+        neuron[self.layout.b] = self.b.as_ref().map_or(0.0, |b| b.draw(random));
     }
 }

@@ -19,6 +19,11 @@ impl Layout {
         Self { a: 0, b: outputs, w: outputs + 1 }
     }
 
+    #[inline(always)]
+    pub fn outputs(self) -> usize {
+        self.b - self.a
+    }
+
     /// The rows of a, b and w, in a neuron that has so many in all.
     pub fn layers(self, rows: usize) -> [Range<usize>; 3] {
         [self.a..self.b, self.b..self.w, self.w..rows]

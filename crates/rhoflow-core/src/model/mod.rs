@@ -17,6 +17,7 @@ mod problem;
 mod space;
 mod target;
 mod temperature;
+mod update;
 
 pub use activation::{Activation, Knot};
 pub use clock::Clock;
@@ -25,7 +26,7 @@ pub use data::*;
 pub use frame::Frame;
 pub use init::{Init, InitLaws, ScalarLaw, WeightLaw};
 pub use layout::{Layout, SCALAR};
-pub use loss::Loss;
+pub use loss::{Decision, Loss, best, softmax};
 pub use mirror::Mirror;
 pub use network::Network;
 pub use optimizer::{Factors, Optimizer, Rates, SphereStep, rescale_tile};
@@ -34,3 +35,4 @@ pub use problem::{Batch, LimitData, LimitSettings, MethodChoice, Precision, Prob
 pub use space::Space;
 pub use target::{Link, MAX_VARIABLES, Target, Teacher};
 pub use temperature::Temperature;
+pub use update::{Adam, Update};

@@ -2,7 +2,7 @@
 //!
 //! SGD takes it as the factors of a step, particles as a velocity, and the grid as a penalty and a mobility.
 
-use super::{Clock, Cloud, Layout, Temperature};
+use super::{Clock, Cloud, Layout, Temperature, Update};
 use crate::numerics::lanes::Lanes;
 use crate::numerics::linalg::column_squares;
 use crate::numerics::real::Real;
@@ -15,7 +15,9 @@ const DECAY_QUANTUM: f64 = 1.0 / (1 << 17) as f64;
 #[derive(Clone, Debug)]
 pub struct Optimizer {
     pub layout: Layout,
+    /// Those of the flow: see [`with_update`](Self::with_update).
     pub rates: Rates,
+    pub update: Update,
     /// The schedule ξ.
     pub clock: Clock,
     /// λ.
@@ -44,7 +46,15 @@ pub struct Factors<T> {
 impl Optimizer {
     /// Plain gradient steps at these rates.
     pub fn new(layout: Layout, rates: Rates) -> Self {
-        Self { layout, rates, clock: Clock::Steady(1.0), weight_decay: 0.0, temperature: None, sphere: false }
+        let (update, clock) = (Update::Plain, Clock::Steady(1.0));
+        Self { layout, rates, update, clock, weight_decay: 0.0, temperature: None, sphere: false }
+    }
+
+    /// For small steps momentum only makes the flow 1/(1 − β) times as fast, so the rates take that factor.
+    pub fn with_update(self, update: Update) -> Self {
+        let (Rates { a, b, w }, kept) =
+            (self.rates, if let Update::Momentum(beta) = update { 1.0 - beta } else { 1.0 });
+        Self { update, rates: Rates { a: a / kept, b: b / kept, w: w / kept }, ..self }
     }
 
     /// η of a row.

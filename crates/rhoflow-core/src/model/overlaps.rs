@@ -2,7 +2,6 @@
 
 use super::cloud::Cloud;
 use super::init::{Init, InitLaws};
-use super::layout::SCALAR;
 use super::space::Space;
 use crate::numerics::linalg::cholesky;
 use crate::numerics::random::{Purpose, fill_bartlett, fill_normal, stream};
@@ -23,8 +22,8 @@ impl Init {
             return laws.draw_overlaps(space, seed);
         }
         let neurons = self.neurons(space.dim() as usize, seed);
-        let (relevant, rest) = space.split(neurons.w(SCALAR));
-        let mut theta = concatenate![Axis(0), neurons.theta.slice(s![..SCALAR.w, ..]), relevant];
+        let (relevant, rest) = space.split(neurons.w(space.layout));
+        let mut theta = concatenate![Axis(0), neurons.theta.slice(s![..space.layout.w, ..]), relevant];
         for range in space.block_ranges(rest.nrows()) {
             let part = rest.slice(s![range, ..]);
             theta = concatenate![Axis(0), theta, cholesky(part.t().dot(&part).view()).t()];
@@ -40,12 +39,12 @@ impl InitLaws {
             let (neuron, source) = (neuron.into_slice().expect("rows are contiguous"), self.source_of(index));
             let mut random = stream(seed, Purpose::Neuron, source);
             self.draw_outer(index, &mut random, neuron);
-            let (relevant, rest) = neuron[SCALAR.w..].split_at_mut(space.relevant());
+            let (relevant, rest) = neuron[space.layout.w..].split_at_mut(space.relevant());
             fill_normal(&mut random, 1.0, relevant);
             for (part, &m) in rest.chunks_mut(self.width).zip(&space.blocks) {
                 fill_bartlett(&mut random, source as usize, m as usize, part);
             }
-            self.w.shape(space.dim(), &mut neuron[SCALAR.w..]);
+            self.w.shape(space.dim(), &mut neuron[space.layout.w..]);
         }
         Cloud::uniform(neurons.t().as_standard_layout().into_owned())
     }

@@ -1,6 +1,6 @@
 //! Everything that an experiment states, in the form that the solvers read.
 
-use super::{Activation, Cloud, Data, Dim, Frame, Init, Layout, Loss, Optimizer, Space};
+use super::{Activation, Cloud, Data, Decision, Dim, Frame, Init, Layout, Loss, Optimizer, Space};
 use crate::Refusal;
 use crate::numerics::expr::Expr;
 use crate::numerics::parallel::{EFFORT, SECOND};
@@ -160,18 +160,23 @@ impl Problem {
         self.sgd.frame.as_ref().map_or(0, |frame| frame.outside)
     }
 
-    /// The value midway between the labels, if there are exactly two.
-    pub fn class_threshold(&self) -> Option<f64> {
-        let between = |labels: &[f64]| {
+    /// How a prediction names a class, if the labels are classes.
+    pub fn decision(&self) -> Option<Decision> {
+        let outputs = self.layout().outputs();
+        let of_labels = |labels: &[f64]| {
             let (low, high) =
                 labels.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &y| (low.min(y), high.max(y)));
-            (low < high && labels.iter().all(|&y| y == low || y == high)).then_some(0.5 * (low + high))
+            let has_two_values = low < high && labels.iter().all(|&y| y == low || y == high);
+            let marks_one = |label: &[f64]| label.iter().filter(|&&y| y == high).count() == 1;
+            let decision = if outputs == 1 { Decision::Threshold(0.5 * (low + high)) } else { Decision::Largest };
+            (has_two_values && (outputs == 1 || labels.chunks(outputs).all(marks_one))).then_some(decision)
         };
         match &self.data {
-            _ if self.loss == Loss::Logistic => Some(0.0),
-            Data::Finite(set) => between(&set.training.y),
+            _ if self.loss == Loss::Logistic => Some(Decision::Threshold(0.0)),
+            _ if self.loss == Loss::CrossEntropy => Some(Decision::Largest),
+            Data::Finite(set) => of_labels(&set.training.y),
             Data::Population(population) if population.noise > 0.0 || !population.may_have_classes() => None,
-            Data::Population(population) => between(&population.modest_rule(1.0).samples.y),
+            Data::Population(population) => of_labels(&population.modest_rule(1.0).samples.y),
         }
     }
 

@@ -1,6 +1,6 @@
 //! The label as a function of the input: y = φ(z), where z is linear in x.
 
-use super::{Activation, Cloud, Network, SCALAR};
+use super::{Activation, Cloud, Layout, Network};
 use crate::Refusal;
 use crate::numerics::expr::{Expr, Tape};
 use crate::numerics::interval::Interval;
@@ -22,6 +22,8 @@ pub struct Target {
 #[derive(Clone, Debug)]
 pub enum Link {
     Expression(Expr, Tape),
+    /// One for each of several outputs.
+    Expressions(Vec<Expr>, Tape),
     /// Its neurons are in the coordinates of the basis.
     Teacher(Box<Teacher>),
 }
@@ -30,23 +32,34 @@ pub enum Link {
 #[derive(Clone, Debug)]
 pub struct Teacher {
     pub neurons: Cloud,
+    pub layout: Layout,
     pub activation: Activation,
 }
 
 impl Target {
     /// φ(Ux). Without `directions`, U picks the first coordinates.
     pub fn expression(function: Expr, directions: Option<ArrayView2<f64>>) -> Result<Self, Refusal> {
-        let default = Array2::eye(function.arity());
+        Self::expressions(vec![function], directions)
+    }
+
+    /// The same with a function for each output.
+    pub fn expressions(mut functions: Vec<Expr>, directions: Option<ArrayView2<f64>>) -> Result<Self, Refusal> {
+        let arity = functions.iter().map(Expr::arity).max().unwrap_or(0);
+        let default = Array2::eye(arity);
         let directions = directions.map_or(default.view(), ArrayView2::reborrow);
-        if function.arity() > directions.nrows() {
-            let message =
-                format!("the target names z{}, but there are {} directions", function.arity(), directions.nrows());
+        if arity > directions.nrows() {
+            let message = format!("the target names z{arity}, but there are {} directions", directions.nrows());
             return Err(Refusal::new("data.target", message, "give `data.directions` a row for each z"));
         }
         let basis = independent_basis(directions)?;
-        let map = directions.slice(s![..function.arity(), ..]).dot(&basis.t());
-        let tape = Tape::new(function.arity(), &[&function]);
-        Ok(Self { basis, map, link: Link::Expression(function, tape) })
+        let map = directions.slice(s![..arity, ..]).dot(&basis.t());
+        let tape = Tape::new(arity, &Vec::from_iter(&functions));
+        let link = if functions.len() == 1 {
+            Link::Expression(functions.remove(0), tape)
+        } else {
+            Link::Expressions(functions, tape)
+        };
+        Ok(Self { basis, map, link })
     }
 
     /// A network of x, or of Ux if there are `directions`. Rows of w that are shorter than x read its first coordinates.
@@ -73,14 +86,18 @@ impl Target {
         };
         let map = w.dot(&basis.t());
         let neurons = Network { w: map.clone(), ..network.clone() }.cloud();
-        Ok(Self { basis, map, link: Link::Teacher(Box::new(Teacher { neurons, activation })) })
+        Ok(Self {
+            basis,
+            map,
+            link: Link::Teacher(Box::new(Teacher { neurons, layout: network.layout(), activation })),
+        })
     }
 
     /// A function of one direction, as a teacher with one neuron and that activation.
     pub fn as_neuron(&self) -> Option<Teacher> {
         let (Link::Expression(function, _), (1, 1)) = (&self.link, self.map.dim()) else { return None };
         let neurons = Cloud::uniform(ndarray::array![[1.0], [0.0], [self.map[[0, 0]]]]);
-        Some(Teacher { neurons, activation: Activation::new(function).ok()? })
+        Some(Teacher { neurons, layout: Layout::with_outputs(1), activation: Activation::new(function).ok()? })
     }
 
     /// A sum of error functions, as a teacher of erf with a neuron for each.
@@ -89,13 +106,21 @@ impl Target {
         let terms = function.as_erf_sum()?;
         let a = terms.iter().map(|term| term.height * terms.len() as f64).collect();
         let map = Array2::from_shape_fn((terms.len(), function.arity()), |(i, j)| terms[i].w[j]).dot(&self.map);
-        let (neurons, erf) = (Network { a, b: None, w: map.clone() }.cloud(), Expr::parse_function("erf", "u").ok()?);
-        let teacher = Teacher { neurons, activation: Activation::new(&erf).ok()? };
+        let (neurons, erf) = (Network::scalar(a, None, map.clone()).cloud(), Expr::parse_function("erf", "u").ok()?);
+        let teacher = Teacher { neurons, layout: Layout::with_outputs(1), activation: Activation::new(&erf).ok()? };
         Some(Self { basis: self.basis.clone(), map, link: Link::Teacher(Box::new(teacher)) })
     }
 
     pub fn basis(&self) -> &Array2<f64> {
         &self.basis
+    }
+
+    pub fn outputs(&self) -> usize {
+        match &self.link {
+            Link::Expression(..) => 1,
+            Link::Expressions(functions, _) => functions.len(),
+            Link::Teacher(teacher) => teacher.layout.outputs(),
+        }
     }
 
     pub fn link(&self) -> &Link {
@@ -122,7 +147,7 @@ impl Target {
         self.map = self.map.dot(&self.basis.select(Axis(1), &columns));
         self.basis = Array2::from_shape_fn((columns.len(), self.basis.ncols()), |(i, j)| f64::from(columns[i] == j));
         if let Link::Teacher(teacher) = &mut self.link {
-            let outer = teacher.neurons.theta.slice(s![..SCALAR.w, ..]);
+            let outer = teacher.neurons.theta.slice(s![..teacher.layout.w, ..]);
             teacher.neurons.theta =
                 ndarray::concatenate![Axis(0), outer, self.map.t()].as_standard_layout().into_owned();
         }
@@ -135,41 +160,44 @@ impl Target {
         self.map.rows().into_iter().map(|row| row.iter().zip(sides).fold(Interval::point(0.0), term)).collect()
     }
 
-    /// Bounds on the label over such a box.
+    /// Bounds on all outputs of the label over such a box.
     pub fn range(&self, sides: &[Interval]) -> Interval {
         let arguments = self.arguments_within(sides);
-        match &self.link {
+        let of_output = |output: usize| match &self.link {
             Link::Expression(function, _) => function.range(&arguments),
+            Link::Expressions(functions, _) => functions[output].range(&arguments),
             Link::Teacher(teacher) => {
-                let Teacher { neurons, activation } = &**teacher;
-                let term = |sum: Interval, (i, argument): (usize, Interval)| {
-                    let [a, b] = [crate::model::SCALAR.a, crate::model::SCALAR.b]
-                        .map(|row| Interval::point(neurons.theta[[row, i]]));
+                let Teacher { neurons, layout, activation } = &**teacher;
+                let term = |sum: Interval, (i, &argument): (usize, &Interval)| {
+                    let [a, b] = [layout.a + output, layout.b].map(|row| Interval::point(neurons.theta[[row, i]]));
                     sum + a * Interval::point(neurons.mass[i]) * activation.function().range(&[argument + b])
                 };
-                arguments.into_iter().enumerate().fold(Interval::point(0.0), term)
+                arguments.iter().enumerate().fold(Interval::point(0.0), term)
             }
-        }
+        };
+        (1..self.outputs()).map(of_output).fold(of_output(0), Interval::hull)
     }
 
-    /// The labels of points given as columns of coordinates in the basis.
+    /// The labels of points given as columns of coordinates in the basis, one point after another.
     pub fn values(&self, points: ArrayView2<f64>) -> Vec<f64> {
         let mut arguments = Array2::zeros((self.map.nrows(), points.ncols()));
         ndarray::linalg::general_mat_mul(1.0, &self.map, &points, 0.0, &mut arguments);
-        match &self.link {
-            Link::Expression(_, tape) => {
-                let rows: Vec<&[f64]> = arguments.rows().into_iter().filter_map(|row| row.to_slice()).collect();
-                tape.columns(points.ncols(), &rows).swap_remove(0)
-            }
+        let mut outputs = match &self.link {
+            Link::Expression(_, tape) | Link::Expressions(_, tape) => tape.over_columns(&arguments),
             Link::Teacher(teacher) => {
-                let Teacher { neurons, activation } = &**teacher;
-                arguments += &neurons.theta.row(crate::model::SCALAR.b).insert_axis(Axis(1));
+                let Teacher { neurons, layout, activation } = &**teacher;
+                arguments += &neurons.theta.row(layout.b).insert_axis(Axis(1));
                 let (flat, _) = arguments.into_raw_vec_and_offset();
                 let values = activation.tape().columns(flat.len(), &[&flat]).swap_remove(0);
                 let values = ArrayView2::from_shape((neurons.count(), points.ncols()), &values).expect("one for each");
-                (neurons.theta.row(crate::model::SCALAR.a).dot(&values) / neurons.count() as f64).to_vec()
+                let of_output = |row: usize| (neurons.theta.row(row).dot(&values) / neurons.count() as f64).to_vec();
+                (layout.a..layout.b).map(of_output).collect()
             }
+        };
+        if outputs.len() == 1 {
+            return outputs.remove(0);
         }
+        (0..points.ncols()).flat_map(|point| outputs.iter().map(move |output| output[point])).collect()
     }
 }
 

@@ -12,7 +12,7 @@ mod scheme;
 mod summary;
 
 pub use choice::{full_scheme, reduced_scheme, teacher_scheme};
-pub use field::{Estimate, Field, Misses, Smoothing, pass};
+pub use field::{Estimate, Field, Misses, Smoothing, adam_scheme, pass};
 pub use force::{Potential, RISK_PER_FORCE};
 pub use hermite::{Expansion, Kernel, Moments, Pairwise, Projection, Spectra, TargetPart, TargetTerm};
 pub use scheme::{Scheme, TOLERANCE};

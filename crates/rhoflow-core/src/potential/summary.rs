@@ -3,7 +3,7 @@
 use super::hermite::Projection;
 use super::scheme::TOLERANCE;
 use crate::Refusal;
-use crate::model::{InputRule, Loss, Problem, Source};
+use crate::model::{InputRule, Problem, Source};
 use std::sync::Arc;
 
 /// The error of a mean is this many standard errors, or times the change from a rule with this share of the nodes.
@@ -29,13 +29,14 @@ impl Summary {
         let projection =
             problem.data.population().filter(|population| !population.symmetry().is_binary).and_then(|population| {
                 Projection::new(
-                    population.target()?,
+                    population.target().filter(|target| target.outputs() == 1)?,
                     population.noise,
                     problem.solver.finest(problem.solver.tolerance.unwrap_or(TOLERANCE)) / FINER,
                 )
             });
         let mean_square = |rule: InputRule| {
-            let squares: Vec<f64> = rule.samples.y.iter().map(|y| y * y).collect();
+            let square = |label: &[f64]| label.iter().map(|y| y * y).sum();
+            let squares: Vec<f64> = rule.samples.y.chunks(rule.samples.outputs()).map(square).collect();
             let (energy, error) = (rule.mean(&squares), rule.standard_error(&squares));
             (energy + rule.noise, SAFETY * error)
         };
@@ -48,14 +49,14 @@ impl Summary {
                     [1.0, COARSER].map(|share| mean_square(population.modest_rule(share)));
                 (fine, error + SAFETY * (fine - coarse).abs())
             }
-            (Source::Set(samples), _) => mean_square(InputRule::subset(samples, samples.y.len())),
+            (Source::Set(samples), _) => mean_square(InputRule::subset(samples, samples.count())),
         };
         if !energy.is_finite() {
             let remedy = "it must be a finite number for every input: look for a log, a root or a division";
             return Err(Refusal::new("data.target", "the target has no finite mean square", remedy));
         }
         let (zero_risk, zero_risk_error) =
-            if problem.loss == Loss::Logistic { (std::f64::consts::LN_2, 0.0) } else { (energy, error) };
+            problem.loss.at_zero(problem.data.outputs()).map_or((energy, error), |risk| (risk, 0.0));
         let projection = projection.filter(|projection| projection.energy().is_finite()).map(Arc::new);
         Ok(Self { scale: if zero_risk > 0.0 { zero_risk } else { 1.0 }, zero_risk, zero_risk_error, projection })
     }

@@ -8,7 +8,7 @@
 use super::path::{SolverState, Stepper, share_of_start};
 use super::plan::{Method, Plan};
 use super::sgd::{sample_work, trainer};
-use crate::model::{Batch, Clock, Cloud, CloudView, Data, Order, Precision, Problem, SgdSettings};
+use crate::model::{Batch, Clock, Cloud, CloudView, Data, Order, Precision, Problem, SgdSettings, Update};
 use crate::numerics::ode::FastestMode;
 use crate::potential::{Field, Potential, RISK_PER_FORCE};
 use crate::refine::{Axis, Levels};
@@ -52,7 +52,7 @@ struct Steps {
 
 /// The batches in a pass, and their size.
 fn batches(problem: &Problem) -> (usize, usize) {
-    let samples = problem.data.set().map_or(1, |set| set.training.y.len());
+    let samples = problem.data.set().map_or(1, |set| set.training.count());
     let count = samples.div_ceil(LARGEST_BATCH);
     (count, samples.div_ceil(count))
 }
@@ -66,7 +66,7 @@ fn in_passes(problem: &Problem, end: f64) -> Problem {
         precision: Precision::F32,
         ..Default::default()
     };
-    problem.optimizer.clock = Clock::Steady(1.0);
+    (problem.optimizer.clock, problem.optimizer.update) = (Clock::Steady(1.0), Update::Plain);
     if let Data::Finite(set) = &mut problem.data {
         set.order = Order::Shuffle;
     }

@@ -1,7 +1,7 @@
 //! The particles that stand for the initial law: a product of rules, or scrambled Sobol points.
 
 use crate::Refusal;
-use crate::model::{Cloud, InitLaws, Population, SCALAR, WeightLaw};
+use crate::model::{Cloud, InitLaws, Layout, Population, WeightLaw};
 use crate::numerics::lanes::LANES;
 use crate::numerics::law::Law;
 use crate::numerics::random::sobol;
@@ -18,6 +18,8 @@ const MOST_COORDINATES: usize = 100_000;
 /// A product rule is tried with up to this many variables that need many nodes, and sampling too from the second number.
 const MOST_IN_PRODUCT: usize = 6;
 const FEWEST_SAMPLED: usize = 4;
+/// The first number with several outputs, which have no Hermite moments, so that each particle is dear.
+const MOST_WITH_OUTPUTS: usize = 4;
 /// The power of the density that weighted samples are drawn from.
 const WIDENING: f64 = 0.6;
 /// The most particles of a product at level 0 and the default tolerance; beyond that, sampling is cheaper at once.
@@ -46,6 +48,7 @@ pub enum Start {
 pub struct StartLaw {
     /// Each variable's law, and the factor that scales it.
     variables: Vec<(Law, f64)>,
+    layout: Layout,
     /// If w is on a sphere, its radius: each variable of w then takes its share of the length that the earlier ones leave.
     sphere: Option<f64>,
     paired: bool,
@@ -98,9 +101,11 @@ impl StartLaw {
     }
 
     fn new(laws: &InitLaws, w: impl IntoIterator<Item = (Law, f64)>, sphere: Option<f64>) -> Self {
-        let outer = [laws.a.standard(), laws.b.as_ref().map_or((Law::point(0.0), 1.0), |b| b.standard())];
+        let outer = std::iter::repeat_n(laws.a.standard(), laws.layout.outputs());
+        let bias = laws.b.as_ref().map_or((Law::point(0.0), 1.0), |b| b.standard());
         Self {
-            variables: outer.into_iter().chain(w).collect(),
+            variables: outer.chain([bias]).chain(w).collect(),
+            layout: laws.layout,
             sphere,
             paired: laws.paired,
             widened: false,
@@ -125,7 +130,7 @@ impl StartLaw {
     /// The law of w, with a = b = 0.
     pub fn only_w(&self) -> Self {
         let mut law = Self { paired: false, ..self.clone() };
-        law.variables[..SCALAR.w].fill((Law::point(0.0), 1.0));
+        law.variables[..self.layout.w].fill((Law::point(0.0), 1.0));
         law
     }
 
@@ -157,7 +162,8 @@ impl StartLaw {
             let tiles = if matches!(law, Law::Normal | Law::Chi(_)) { 2 } else { 1 };
             let (axis, (first, grain)) =
                 (Axis::Start(row), grain.map_or_else(|| first_nodes(law), |grain| (tiles * LANES, grain)));
-            let first = if self.is_frugal && row >= SCALAR.w { (first / 2).next_multiple_of(grain) } else { first };
+            let first =
+                if self.is_frugal && row >= self.layout.w { (first / 2).next_multiple_of(grain) } else { first };
             law.centred_rule(levels.count(axis, first, grain), accuracy.reach(levels.of(axis)))
         })
     }
@@ -167,13 +173,13 @@ impl StartLaw {
         theta.rows_mut().into_iter().zip(&self.variables).for_each(|(mut row, (_, factor))| row *= *factor);
         for mut particle in theta.columns_mut().into_iter().filter(|_| self.sphere.is_some()) {
             let mut rest = self.sphere.unwrap_or(0.0);
-            for share in particle.iter_mut().skip(SCALAR.w) {
+            for share in particle.iter_mut().skip(self.layout.w) {
                 (*share, rest) = (*share * rest, rest * (1.0 - *share * *share).max(0.0).sqrt());
             }
         }
         if self.paired {
             let mut mirror = theta.clone();
-            mirror.row_mut(SCALAR.a).mapv_inplace(|a| -a);
+            mirror.slice_mut(ndarray::s![self.layout.a..self.layout.b, ..]).mapv_inplace(|a| -a);
             theta = ndarray::concatenate![ndarray::Axis(1), theta, mirror].as_standard_layout().into_owned();
             mass = mass.repeat(2);
         }
@@ -223,7 +229,8 @@ impl Start {
         let product = Self::Product(law.clone());
         let is_small =
             || product.count(&Levels::default(), Accuracy::new(TOLERANCE)).is_some_and(|count| count <= MOST_AT_FIRST);
-        if law.wide_variables() <= MOST_IN_PRODUCT && is_small() { product } else { Self::Sampled(law) }
+        let most = if law.layout.outputs() == 1 { MOST_IN_PRODUCT } else { MOST_WITH_OUTPUTS };
+        if law.wide_variables() <= most && is_small() { product } else { Self::Sampled(law) }
     }
 
     pub fn is_sampled(&self) -> bool {
@@ -280,7 +287,7 @@ impl Start {
     /// Particles with one of these rows far out, each with its number of deviations. The other variables take ordinary values.
     pub fn outliers(&self, rows: Range<usize>, deviations: &[f64]) -> Option<(Array2<f64>, Vec<f64>)> {
         let Self::Product(law) = self else { return None };
-        let ordinary = |(row, (own, _)): (usize, &(Law, f64))| own.gauss(if row < SCALAR.w { 2 } else { 1 }).nodes;
+        let ordinary = |(row, (own, _)): (usize, &(Law, f64))| own.gauss(if row < law.layout.w { 2 } else { 1 }).nodes;
         let (mut points, mut far) = (Vec::new(), Vec::new());
         for (row, &deviation) in rows.flat_map(|row| deviations.iter().map(move |deviation| (row, deviation))) {
             let (own, mut values) =

@@ -2,7 +2,7 @@
 
 use super::plan;
 use crate::driver::{Solved, on_steps};
-use crate::model::{Batch, Dim, Gaussian, Labelled, MethodChoice, Population, Problem, Source, Target};
+use crate::model::{Batch, Dim, Gaussian, Labelled, MethodChoice, Population, Problem, Source, Target, Update};
 use crate::outcome::{Run, Solver};
 use crate::potential::overlaps::OverlapScheme;
 use crate::potential::{Scheme, Summary, TOLERANCE};
@@ -46,6 +46,16 @@ pub fn check(problem: &Problem) -> Result<(), Refusal> {
             problem.optimizer.is_noisy(),
             "a temperature has no limit in a large dimension",
             "remove it, or `train.temperature`",
+        ),
+        (
+            problem.optimizer.update != Update::Plain,
+            "its equations are those of plain SGD",
+            "remove it, or `train.momentum` and `train.optimizer`",
+        ),
+        (
+            has_noise && problem.layout().outputs() > 1,
+            "the noise of SGD has equations for one output",
+            "set `train.batch = \"full\"`, or train with `sgd` and `train.reduced`",
         ),
         (problem.solver.method == MethodChoice::Grid, "the grid cannot take steps", "remove it, or `solver.method`"),
         (

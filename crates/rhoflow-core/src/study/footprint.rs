@@ -28,7 +28,9 @@ pub struct Footprint {
 impl Footprint {
     pub fn of(problem: &Problem, solvers: &[Solver]) -> Self {
         let (width, dim) = (problem.init.width(), problem.data.dim().value());
-        let weights = width as f64 * held_dim(problem, Solver::Sgd);
+        let copies = (1 + problem.optimizer.update.memory()) as f64;
+        let weights =
+            copies * width as f64 * (held_dim(problem, Solver::Sgd) + (problem.layout().outputs() - 1) as f64);
         let is_demanding = problem.optimizer.is_noisy()
             || problem.solver.tolerance.is_some_and(|tolerance| tolerance < TIGHT_TOLERANCE);
         let refusal = if solvers == [Solver::Limit] {
@@ -89,7 +91,7 @@ pub fn memory(problem: &Problem, solver: Solver) -> f64 {
     let kept = 3.0 * (problem.times.len() as f64 * network).min(8.0 * most_kept(Solver::Flow) as f64);
     start
         + match solver {
-            Solver::Sgd => (6.0 + gradients) * network + around,
+            Solver::Sgd => (6.0 * (1 + problem.optimizer.update.memory()) as f64 + gradients) * network + around,
             Solver::Limit if matches!(problem.init, Init::Laws(_)) => 0.0,
             Solver::Flow | Solver::Limit => 6.0 * network + stages + around + kept,
         }

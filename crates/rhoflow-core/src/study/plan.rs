@@ -2,7 +2,7 @@
 
 use crate::model::{Cloud, Dim, Init, LimitData, MethodChoice, Population, Problem, Source};
 use crate::outcome::Solver;
-use crate::potential::{Scheme, Summary, TOLERANCE, full_scheme, reduced_scheme, teacher_scheme};
+use crate::potential::{Scheme, Summary, TOLERANCE, adam_scheme, full_scheme, reduced_scheme, teacher_scheme};
 use crate::solver::grid::{Domain, Grid};
 use crate::solver::passes::Passes;
 use crate::solver::start::{Start, StartLaw};
@@ -21,6 +21,9 @@ const FINEST_AT_ONCE: f64 = 1e-3;
 /// From so many samples and so many numbers on, a set is large: a pass over it is several batches, and dear.
 const LARGE_SET: (usize, usize) = (1000, 50_000);
 
+const ADAM_FLOW: &str =
+    "this is the flow of Adam for small steps and β₂ near 1, with the noise of `train.batch` in its denominator.";
+
 /// The limit: reduced wherever the problem has the symmetry.
 pub fn limit(problem: &Problem) -> Result<Plan<'_>, Refusal> {
     let source = limit_source(problem);
@@ -31,7 +34,7 @@ pub fn limit(problem: &Problem) -> Result<Plan<'_>, Refusal> {
             let (summary, start) =
                 (Summary::new(problem, source)?, Start::Sampled(StartLaw::full(laws, problem.finite_dim()?)?));
             let (scheme, coordinates) =
-                (full_scheme(problem, &summary, source, None), Coordinates::Full(problem.space()));
+                (moving_scheme(problem, &summary, source, None), Coordinates::Full(problem.space()));
             with_passes(of_particles(problem, scheme, summary, start, coordinates)?)
         }
     };
@@ -62,6 +65,11 @@ pub fn reduced_population(problem: &Problem) -> Result<Option<Population>, Refus
             Ok(None)
         };
     };
+    if problem.optimizer.update.adam().is_some() {
+        let message = "Adam has no symmetry, so its limit needs every coordinate of the data's own, finite dimension";
+        let refusal = Refusal::new("train.optimizer", message, "give a finite `data.dim`, and remove `limit.dim`");
+        return if is_moved || dim == Dim::Infinite { Err(refusal) } else { Ok(None) };
+    }
     let has_many_blocks = dim != Dim::Infinite && population.law.shares().len() > MOST_BLOCKS;
     if has_many_blocks && is_moved {
         let message =
@@ -114,19 +122,25 @@ fn with_samples(plan: Plan) -> Plan {
 /// jumps, which keep every method to short steps.
 fn with_passes(plan: Plan) -> Plan {
     let Problem { data, optimizer, .. } = plan.problem;
-    let may_serve = plan.scheme.is_finite_set() && !optimizer.is_noisy() && plan.tolerance >= FINEST_AT_ONCE;
+    let is_gradient = !optimizer.is_noisy() && optimizer.update.adam().is_none();
+    let may_serve = plan.scheme.is_finite_set() && is_gradient && plan.tolerance >= FINEST_AT_ONCE;
     let Some(set) = data.set().filter(|_| may_serve) else { return plan };
     let (by_passes, samples) = (Plan { method: Arc::new(Passes), ..plan.clone() }, &set.training);
-    let is_large = samples.y.len() >= LARGE_SET.0 && samples.x.len() >= LARGE_SET.1;
+    let is_large = samples.count() >= LARGE_SET.0 && samples.x.len() >= LARGE_SET.1;
     if is_large || plan.scheme.has_jumps() {
         return by_passes;
     }
     plan.with_alternative(Some(by_passes))
 }
 
+/// What moves neurons in the full space.
+fn moving_scheme(problem: &Problem, summary: &Summary, source: Source, aim: Option<f64>) -> Arc<dyn Scheme> {
+    adam_scheme(problem, source).unwrap_or_else(|| full_scheme(problem, summary, source, aim))
+}
+
 fn network<'a>(problem: &'a Problem, source: Source, neurons: Cloud) -> Result<Plan<'a>, Refusal> {
     let (summary, space) = (Summary::new(problem, source)?, problem.space());
-    let scheme = full_scheme(problem, &summary, source, Some(problem.solver.tolerance.unwrap_or(TOLERANCE)));
+    let scheme = moving_scheme(problem, &summary, source, Some(problem.solver.tolerance.unwrap_or(TOLERANCE)));
     let dim = neurons.w(space.layout).nrows();
     // If rotations change nothing, the force on a neuron lies in the span of the target's directions and the neurons.
     let stays_in_span = !problem.optimizer.is_noisy() && scheme.in_span(&space, dim).is_some();
@@ -150,7 +164,9 @@ pub(super) fn of_particles(
         return Err(Refusal::new("init", message, "start it larger, or at exactly 0"));
     }
     let sampled = "means over the inputs are taken on a fixed sample; `risk_error` includes the error of that.";
-    let notes = Vec::from_iter(scheme.is_sampled().then(|| NoteKind::Approximation.note(sampled)));
+    let is_adam = problem.optimizer.update.adam().is_some();
+    let notes = [(scheme.is_sampled(), sampled), (is_adam, ADAM_FLOW)].into_iter().filter(|(applies, _)| *applies);
+    let notes = notes.map(|(_, text)| NoteKind::Approximation.note(text)).collect();
     let population = problem.data.population().cloned();
     let plan = Plan {
         problem,
@@ -165,7 +181,7 @@ pub(super) fn of_particles(
         tolerance: TOLERANCE,
         notes,
     };
-    let default = if plan.is_sampled() { SAMPLED_TOLERANCE } else { TOLERANCE };
+    let default = if plan.is_sampled() || is_adam { SAMPLED_TOLERANCE } else { TOLERANCE };
     Ok(Plan { tolerance: problem.solver.tolerance.unwrap_or(default), ..plan })
 }
 

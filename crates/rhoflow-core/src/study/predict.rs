@@ -20,7 +20,8 @@ pub fn predict(problem: &Problem, law: &Cloud, x: ArrayView2<f64>) -> Result<Vec
         let remedy = "give a column for each coordinate; at dim = inf, at least those that the target reads";
         return Err(Refusal::new("data.dim", message, remedy));
     }
-    let samples = Samples { x: x.as_standard_layout().into_owned(), y: vec![0.0; x.nrows()] };
+    let samples =
+        Samples { x: x.as_standard_layout().into_owned(), y: vec![0.0; x.nrows() * problem.layout().outputs()] };
     let (mut inputs, mut blocks) = (InputRule::of_samples(samples.into()), Vec::new());
     let is_full = law.theta.nrows() == problem.layout().w + x.ncols() && plan::reduced_population(problem)?.is_none();
     if let Some(population) = problem.data.population().filter(|_| !is_full) {

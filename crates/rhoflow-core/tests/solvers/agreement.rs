@@ -141,7 +141,7 @@ fn rotating_the_start_rotates_the_flow() {
         rotation
             .slice_mut(s![W + 2.., W + 2..])
             .assign(&orthonormal_rows(random_matrix(dim - 2, dim - 2, 1.0, 7).view(), 1e-9));
-        let rotated = Network::from_columns(rotation.dot(&problem.init.neurons(dim, 0).theta).view(), false);
+        let rotated = Network::from_columns(rotation.dot(&problem.init.neurons(dim, 0).theta).view(), SCALAR, false);
         let plain = weights(&study::flow(&problem, &Unwatched).unwrap());
         let turned = weights(
             &study::flow(&problem.with(|problem| problem.init = Init::Given(rotated.into())), &Unwatched).unwrap(),

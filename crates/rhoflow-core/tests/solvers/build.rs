@@ -32,6 +32,20 @@ pub fn gaussian(dim: usize, target: &str) -> Population {
     labelled(GAUSSIAN, Dim::Finite(dim), target)
 }
 
+/// With an output for each target.
+pub fn vector(dim: Dim, targets: &[&str]) -> Population {
+    let target = Target::expressions(targets.iter().map(|text| function_of_z(text)).collect(), None).unwrap();
+    Population::new(Labelled::new(GAUSSIAN, target), dim, 0.0).unwrap()
+}
+
+/// Three classes about the origin, with an output for each.
+pub fn three_classes(dim: usize) -> Population {
+    let class = |(label, mean): (f64, [f64; 2])| Class { label, weight: 1.0, mean: mean.into(), std: vec![0.8] };
+    let classes = [(0.0, [1.0, 0.0]), (1.0, [-0.5, 0.9]), (2.0, [-0.5, -0.9])].map(class).into();
+    let mixture = Mixture { classes, blocks: vec![1.0], vectors: Some(ndarray::Array2::eye(3).into()) };
+    Population::new(mixture, Dim::Finite(dim), 0.0).unwrap()
+}
+
 /// Classes as (label, weight, mean, std for each block).
 pub fn mixture(dim: Dim, blocks: &[f64], classes: &[(f64, f64, &[f64], &[f64])]) -> Population {
     let class = |&(label, weight, mean, std): &(f64, f64, &[f64], &[f64])| Class {
@@ -40,8 +54,12 @@ pub fn mixture(dim: Dim, blocks: &[f64], classes: &[(f64, f64, &[f64], &[f64])])
         mean: mean.to_vec(),
         std: std.to_vec(),
     };
-    Population::new(Mixture { classes: classes.iter().map(class).collect(), blocks: blocks.to_vec() }, dim, 0.0)
-        .unwrap()
+    Population::new(
+        Mixture { classes: classes.iter().map(class).collect(), blocks: blocks.to_vec(), vectors: None },
+        dim,
+        0.0,
+    )
+    .unwrap()
 }
 
 pub fn random_matrix(rows: usize, columns: usize, std: f64, seed: u64) -> ndarray::Array2<f64> {
@@ -53,7 +71,7 @@ pub fn random_matrix(rows: usize, columns: usize, std: f64, seed: u64) -> ndarra
 pub fn teacher(inputs: Inputs, dim: Dim, (width, reads): (usize, usize), sigma: &str, bias: bool) -> Population {
     let outer = random_matrix(2, width, 1.0, 5);
     let w = random_matrix(width, reads, (reads as f64).sqrt().recip(), 6);
-    let network = Network { a: &outer.row(0) + 1.0, b: bias.then(|| &outer.row(1) * 0.5), w };
+    let network = Network::scalar(&outer.row(0) + 1.0, bias.then(|| &outer.row(1) * 0.5), w);
     Population::new(Labelled::new(inputs, Target::teacher(&network, activation(sigma), None).unwrap()), dim, 0.0)
         .unwrap()
 }
@@ -64,8 +82,15 @@ pub fn values(values: &[f64]) -> ScalarLaw {
 
 /// The defaults of the experiment file.
 pub fn problem(population: Population, sigma: &str, times: &[f64]) -> Problem {
-    let laws =
-        InitLaws { width: 1000, a: ScalarLaw::Uniform(-1.0, 1.0), b: None, w: WeightLaw::Normal(1.0), paired: false };
+    let layout = population.space().layout;
+    let laws = InitLaws {
+        width: 1000,
+        layout,
+        a: ScalarLaw::Uniform(-1.0, 1.0),
+        b: None,
+        w: WeightLaw::Normal(1.0),
+        paired: false,
+    };
     let rates = Rates { a: 1.0, b: 0.0, w: 1.0 };
     Problem {
         data: Data::Population(population),
@@ -73,14 +98,7 @@ pub fn problem(population: Population, sigma: &str, times: &[f64]) -> Problem {
         alpha: 1.0,
         init: Init::Laws(laws),
         loss: Loss::Squared,
-        optimizer: Optimizer {
-            layout: SCALAR,
-            rates,
-            clock: Clock::Steady(1.0),
-            weight_decay: 0.0,
-            temperature: None,
-            sphere: false,
-        },
+        optimizer: Optimizer::new(layout, rates),
         horizon: times[times.len() - 1],
         times: times.to_vec(),
         observables: Vec::new(),
@@ -143,6 +161,18 @@ pub trait Settings: Sized {
 
     fn logistic(self) -> Problem {
         self.with(|problem| problem.loss = Loss::Logistic)
+    }
+
+    fn cross_entropy(self) -> Problem {
+        self.with(|problem| problem.loss = Loss::CrossEntropy)
+    }
+
+    fn batch(self, size: usize) -> Problem {
+        self.with(|problem| problem.sgd.batch = Batch::Size(size))
+    }
+
+    fn update(self, update: Update) -> Problem {
+        self.with(|problem| problem.optimizer = problem.optimizer.clone().with_update(update))
     }
 
     fn schedule(self, text: &str) -> Problem {

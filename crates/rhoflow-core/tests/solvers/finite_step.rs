@@ -16,7 +16,7 @@ fn with_steps(solve: Solve, problem: &Problem) -> Run {
 }
 
 fn erf_teacher(a: Array1<f64>, w: Array2<f64>, dim: usize, noise: f64) -> Population {
-    let target = Target::teacher(&Network { a, b: None, w }, activation(ERF), None).unwrap();
+    let target = Target::teacher(&Network::scalar(a, None, w), activation(ERF), None).unwrap();
     Population::new(Labelled::new(GAUSSIAN, target), Dim::Finite(dim), noise).unwrap()
 }
 

@@ -31,7 +31,7 @@ fn a_risk_at_rounding_misses_a_relative_tolerance_and_says_so() {
 #[test]
 fn teachers_of_many_neurons_meet_in_pairs_and_have_no_floor() {
     let of = |count: usize| {
-        let network = Network { a: Array1::from_elem(count, 2.0), b: None, w: Array2::eye(count) };
+        let network = Network::scalar(Array1::from_elem(count, 2.0), None, Array2::eye(count));
         let target = Target::teacher(&network, activation("relu"), None).unwrap();
         let population = Population::new(Labelled::new(GAUSSIAN, target), Dim::Finite(100), 0.0).unwrap();
         problem(population, "relu", &[0.0, 1.0, 30.0, 300.0]).tolerance(1e-2)

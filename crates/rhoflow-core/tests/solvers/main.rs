@@ -9,6 +9,8 @@ mod forecast;
 mod hard;
 mod honesty;
 mod limit;
+mod optimizers;
+mod outputs;
 mod potentials;
 mod random;
 mod reduced;

@@ -111,13 +111,13 @@ pub fn monte_carlo_risk(problem: &Problem, run: &Run, count: usize) -> (f64, f64
     let Samples { x, y } = population.samples(count, 99, Purpose::Probe);
     let predictions = match &run.arrays.weights {
         Some(Network { a, b, w }) => {
-            let arguments = x.dot(&w.t()) + b.clone().unwrap_or_else(|| a * 0.0);
-            (arguments.mapv(|u| problem.activation.function().at(&[u])).dot(a) * (problem.alpha / a.len() as f64))
-                .to_vec()
+            let arguments = x.dot(&w.t()) + b.clone().unwrap_or_else(|| ndarray::Array1::zeros(w.nrows()));
+            let outputs = arguments.mapv(|u| problem.activation.function().at(&[u])).dot(a);
+            outputs.iter().map(|output| output * problem.alpha / w.nrows() as f64).collect()
         }
         None => study::predict(problem, run.arrays.law.as_ref().unwrap(), x.view()).unwrap(),
     };
-    let losses: ndarray::Array1<f64> = y.iter().zip(predictions).map(|(&y, f)| problem.loss.value(y, f)).collect();
+    let losses: ndarray::Array1<f64> = problem.loss.values(problem.layout().outputs(), &y, &predictions).into();
     (losses.mean().unwrap(), losses.std(1.0) / (count as f64).sqrt())
 }
 

@@ -153,11 +153,7 @@ fn classification(subject: Subject, time: &Axis) -> Option<Figure> {
         ..mark
     }));
     let panel = Panel::new(time.clone(), Axis::linear("classification error").holding(0.0), marks);
-    Figure::of_lines(
-        "classification-error",
-        "The fraction of inputs that the sign of $f$ puts in the wrong class.",
-        [panel],
-    )
+    Figure::of_lines("classification-error", "The fraction of inputs that $f$ puts in the wrong class.", [panel])
 }
 
 /// Numbered figures, since a user's name may be no file name.

@@ -36,6 +36,12 @@ pub fn figures(subject: Subject, time: &Axis) -> Vec<Figure> {
     distances.insert(1, Mark::new(Shape::Level(0.0), pen(Solver::Limit)).named("mean-field limit"));
     let trained = subject.network().map(|(solver, run)| Mark::line(&run.t, &less(&run.risk, Some(base)), pen(solver)));
     distances.extend(trained.map(|mark| mark.named("SGD")));
+    let middle = less(&band.risk, Some(base));
+    let edges = middle
+        .iter()
+        .zip(band.spread.iter())
+        .flat_map(|(mean, spread)| [-1.0, 1.0].map(|side| mean + side * DEVIATIONS * spread));
+    let distance = edges.fold(Axis::linear("distance from the limit"), Axis::holding);
     let causes = |name: &str, [width, step]: [&Curve; 2]| {
         let marks = [
             Mark::line(&band.t, width, Pen::new(colour::BLUE)).named("from the width"),
@@ -48,7 +54,7 @@ pub fn figures(subject: Subject, time: &Axis) -> Vec<Figure> {
         Figure::of_lines(
             "forecast",
             "The risk of SGD less the limit’s. At each time about 19 seeds in 20 lie in the band.",
-            [Panel::new(time.clone(), Axis::linear("distance from the limit"), distances)],
+            [Panel::new(time.clone(), distance, distances)],
         ),
         Figure::of_lines(
             "forecast-causes",

@@ -1,7 +1,7 @@
 //! Named arrays in memory, as a matrix, a network or a density.
 
 use super::{Flaw, View, flaw, tuple};
-use ndarray::{Array1, Array2, ArrayD, ArrayView1, ArrayView2, Axis, Dimension};
+use ndarray::{Array1, Array2, ArrayD, ArrayView1, ArrayView2, Axis, Dimension, Ix2};
 use rhoflow_core::model::Network;
 use rhoflow_core::outcome::Density;
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Arrays(pub Vec<(String, ArrayD<f64>)>);
 
-const LAYOUT: &str = "a network is `a` of shape (N,), `w` of shape (N, d), and `b` of shape (N,) if it has a bias";
+const LAYOUT: &str =
+    "a network is `a` of shape (N,) or (N, outputs), `w` of shape (N, d), and `b` of shape (N,) if it has a bias";
 
 impl Arrays {
     pub fn get(&self, name: &str) -> Option<&ArrayD<f64>> {
@@ -37,7 +38,7 @@ impl Arrays {
         self.weights()
     }
 
-    /// The network, even a diverged one. `a` and `b` may be a row or a column, as PyTorch keeps `a`.
+    /// The network, even a diverged one. `b` may be a row or a column, and `a` transposed, as PyTorch keeps it.
     pub(crate) fn weights(&self) -> Result<Network, Flaw> {
         // A stray array may be a misnamed bias, and leaving it out would give another network.
         if let Some((name, _)) = self.0.iter().find(|(name, _)| !["a", "b", "w"].contains(&name.as_str())) {
@@ -56,7 +57,12 @@ impl Arrays {
             let remedy = if array.len() == w.ncols() { &format!("transpose `w`: {LAYOUT}") } else { LAYOUT };
             Err(flaw(format!("has `{name}` of shape {}, but `w` of shape {shape}", tuple(array.shape())), remedy))
         };
-        Ok(Network { a: vector("a")?, b: self.get("b").map(|_| vector("b")).transpose()?, w })
+        let a = match named("a")?.view().into_dimensionality::<Ix2>().ok().filter(|a| !a.is_empty()) {
+            Some(a) if a.nrows() == w.nrows() => a.as_standard_layout().into_owned(),
+            Some(a) if a.ncols() == w.nrows() => a.t().as_standard_layout().into_owned(),
+            _ => vector("a")?.insert_axis(Axis(1)),
+        };
+        Ok(Network { a, b: self.get("b").map(|_| vector("b")).transpose()?, w })
     }
 
     fn check_finite(&self) -> Result<(), Flaw> {
@@ -73,10 +79,8 @@ impl Arrays {
 /// A network in the layout that [`Arrays::network`] reads.
 pub fn weights(network: &Network) -> Vec<View<'_>> {
     let bias = network.b.as_ref().map(|b| ("b".into(), b.view().into_dyn()));
-    [("a".into(), network.a.view().into_dyn()), ("w".into(), network.w.view().into_dyn())]
-        .into_iter()
-        .chain(bias)
-        .collect()
+    let a = if network.a.ncols() == 1 { network.a.column(0).into_dyn() } else { network.a.view().into_dyn() };
+    [("a".into(), a), ("w".into(), network.w.view().into_dyn())].into_iter().chain(bias).collect()
 }
 
 /// A density in the layout of `density.npz`.

@@ -1,11 +1,11 @@
-//! Reads arrays of any real type and either memory order. No header is trusted with an allocation.
+//! Reads arrays of any real type and either memory order.
 
-use super::{Arrays, Flaw, Format, flaw, tuple};
-use crate::memory;
-use half::{bf16, f16};
+use super::element::{Element, count};
+use super::flaw::{damaged, fits, unopened};
+use super::{Arrays, Flaw, Format, flaw, idx, tuple};
 use ndarray::{ArrayD, IxDyn, ShapeBuilder};
-use npyz::{DType, Endianness, NpyFile, NpyHeader, Order, TypeChar};
-use safetensors::{Dtype, SafeTensors};
+use npyz::{DType, NpyFile, NpyHeader, Order, TypeChar};
+use safetensors::SafeTensors;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
@@ -34,7 +34,11 @@ impl Entry {
 impl Arrays {
     pub fn read(path: &Path) -> Result<Self, Flaw> {
         let remedy = "write it with `numpy.save`, `numpy.savez` or `safetensors.torch.save_file`";
-        let format = Format::of(path).ok_or_else(|| flaw("is not a .npy, .npz or .safetensors file", remedy))?;
+        let Some(format) = Format::of(path) else {
+            let array =
+                idx::open(path)?.ok_or_else(|| flaw("is not a .npy, .npz, .safetensors or IDX file", remedy))?;
+            return Ok(Self(vec![(idx::NAME.to_owned(), array)]));
+        };
         let entries = entries(File::open(path).map_err(unopened)?, format, |_| true)?;
         entries.into_iter().map(|(name, entry)| Ok((name, entry.numbers()?))).collect::<Result<_, _>>().map(Self)
     }
@@ -50,21 +54,9 @@ pub fn entries(file: File, format: Format, wanted: fn(&str) -> bool) -> Result<V
     }
 }
 
-pub fn unopened(error: io::Error) -> Flaw {
-    flaw(format!("cannot be opened: {error}"), "check the path; in an experiment file it is relative to that file")
-}
-
-pub fn damaged(error: impl Display) -> Flaw {
-    flaw(format!("is damaged, or is not what its name says: {error}"), "save it again")
-}
-
 fn unreal(name: impl Display) -> Entry {
     let remedy = "save plain arrays: numbers by `.astype(float)`, and labels that are words by `.astype(str)`";
     Entry::Unread(flaw(format!("holds values of type {name}"), remedy))
-}
-
-pub fn fits(bytes: f64) -> Result<(), Flaw> {
-    memory::check(bytes).map_err(|need| flaw(need, "use less data"))
 }
 
 fn npz(file: File, wanted: fn(&str) -> bool) -> Result<Vec<(String, Entry)>, Flaw> {
@@ -116,77 +108,4 @@ fn safetensors(mut file: File, size: u64) -> Result<Vec<(String, Entry)>, Flaw> 
         None => Ok((name, unreal(tensor.dtype()))),
     });
     entries.collect()
-}
-
-fn count(shape: &[usize]) -> f64 {
-    shape.iter().map(|&length| length as f64).product()
-}
-
-/// How one number is stored.
-struct Element {
-    size: usize,
-    big_endian: bool,
-    /// Appends the numbers in some little-endian bytes.
-    decode: fn(&[u8], &mut Vec<f64>),
-}
-
-macro_rules! element {
-    ($type:ty, $widen:expr) => {
-        Element {
-            size: size_of::<$type>(),
-            big_endian: false,
-            decode: |bytes, values| {
-                values.extend(bytes.as_chunks().0.iter().map(|&bytes| <$type>::from_le_bytes(bytes)).map($widen))
-            },
-        }
-    };
-}
-
-impl Element {
-    fn of_tensor(dtype: Dtype) -> Option<Self> {
-        Some(match dtype {
-            Dtype::F64 => element!(f64, f64::from),
-            Dtype::F32 => element!(f32, f64::from),
-            Dtype::F16 => element!(f16, f64::from),
-            Dtype::BF16 => element!(bf16, f64::from),
-            Dtype::I64 => element!(i64, |value| value as f64),
-            Dtype::I32 => element!(i32, f64::from),
-            Dtype::I16 => element!(i16, f64::from),
-            Dtype::I8 => element!(i8, f64::from),
-            Dtype::U64 => element!(u64, |value| value as f64),
-            Dtype::U32 => element!(u32, f64::from),
-            Dtype::U16 => element!(u16, f64::from),
-            Dtype::U8 | Dtype::BOOL => element!(u8, f64::from),
-            _ => return None,
-        })
-    }
-
-    fn of_numpy(dtype: &DType) -> Option<Self> {
-        use Dtype::*;
-        let DType::Plain(plain) = dtype else { return None };
-        let family: &[Dtype] = match plain.type_char() {
-            TypeChar::Float => &[F16, F32, F64],
-            TypeChar::Int => &[I8, I16, I32, I64],
-            TypeChar::Uint | TypeChar::Bool => &[U8, U16, U32, U64],
-            _ => &[],
-        };
-        let element = Self::of_tensor(*family.iter().find(|dtype| Some(dtype.bitsize() / 8) == plain.num_bytes())?)?;
-        Some(Self { big_endian: plain.endianness() == Endianness::Big, ..element })
-    }
-
-    fn array(&self, mut source: impl Read, shape: &[usize], fortran: bool) -> Result<ArrayD<f64>, Flaw> {
-        const CHUNK: usize = 8192;
-        fits(8.0 * count(shape))?;
-        let count = count(shape) as usize;
-        let (mut values, mut buffer) = (Vec::with_capacity(count), vec![0; CHUNK.min(count) * self.size]);
-        while values.len() < count {
-            let bytes = &mut buffer[..CHUNK.min(count - values.len()) * self.size];
-            source.read_exact(bytes).map_err(damaged)?;
-            if self.big_endian {
-                bytes.chunks_mut(self.size).for_each(<[u8]>::reverse);
-            }
-            (self.decode)(bytes, &mut values);
-        }
-        ArrayD::from_shape_vec(IxDyn(shape).set_f(fortran), values).map_err(damaged)
-    }
 }

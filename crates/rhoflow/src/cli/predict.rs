@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 pub struct Options {
     /// The folder that `limit`, `sgd`, `flow` or `compare` wrote
     folder: PathBuf,
-    /// The new rows: CSV, TSV, Parquet, .npy, or .npz with `x`
+    /// The new rows: text, Parquet, IDX, .npy, or .npz with `x`
     data: PathBuf,
     /// A new file to write [default: standard output]
     #[arg(long, value_name = "FILE")]

@@ -9,10 +9,11 @@ use rhoflow_core::study::Band;
 /// The most rows: t = 0, and ten more.
 const ROWS: usize = 11;
 /// The curves that are shown beside the risks, where there are any: each one's heading, path and digits.
-const FURTHER: [(&str, &[&str], usize); 9] = [
+const FURTHER: [(&str, &[&str], usize); 10] = [
     ("plain limit", &["plain_limit", "risk"], 5),
     ("test risk", &["test_risk"], 4),
     ("misclassified", &["classification_error"], 4),
+    ("on the test", &["test_classification_error"], 4),
     ("free energy", &["free_energy"], 4),
     ("movement", &["movement"], 4),
     ("shift from width", &["from_width", "shift"], 2),

@@ -2,15 +2,23 @@
 
 use crate::arrays::{Flaw, flaw};
 use crate::tables::{Naming, Table};
-use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Encoding {
     pub inputs: Vec<Variable>,
     pub label: Variable,
-    /// The lower class and the higher, if there are two.
-    pub classes: Option<[Class; 2]>,
+    /// The other columns of a label of several numbers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub further_labels: Vec<Variable>,
+    /// In the order of their values.
+    pub classes: Option<Vec<Class>>,
+    /// Whether each class has an output, whose place is its value.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub one_hot: bool,
+    /// If the table was sparse text: the index of its first column.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_index: Option<usize>,
     /// Whether the table named its columns, and how many it had besides an index.
     pub header: bool,
     pub width: usize,
@@ -30,6 +38,20 @@ pub struct Variable {
     pub mean: f64,
     /// 0 for a constant input, which the network does not read.
     pub scale: f64,
+    /// If the value is 1 for a category and else 0: that category. The empty one is that of a missing cell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub category: Option<String>,
+    /// What stands for a missing cell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fill: Option<f64>,
+}
+
+/// What becomes of a missing cell.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Missing {
+    Refuse,
+    Drop,
+    Mean,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,21 +63,31 @@ pub struct Class {
 
 impl Variable {
     pub(crate) fn plain(name: impl ToString, place: usize) -> Self {
-        Self { name: name.to_string(), place, mean: 0.0, scale: 1.0 }
+        Self { name: name.to_string(), place, mean: 0.0, scale: 1.0, category: None, fill: None }
+    }
+
+    pub(crate) fn is_read(&self) -> bool {
+        self.scale != 0.0
     }
 
     pub(crate) fn encode(&self, value: f64) -> f64 {
-        (value - self.mean) / self.scale
+        (self.fill.filter(|_| value.is_nan()).unwrap_or(value) - self.mean) / self.scale
     }
 }
 
 impl Encoding {
     /// For a network that was trained on synthetic data, whose inputs are `x1`…`xd`.
-    pub(crate) fn plain(dim: usize, classes: bool) -> Self {
+    pub(crate) fn plain(dim: usize, outputs: usize) -> Self {
+        let label = |output: usize| {
+            Variable::plain(if outputs == 1 { "y".into() } else { format!("y{}", output + 1) }, dim + output)
+        };
         Self {
             inputs: (0..dim).map(|place| Variable::plain(format!("x{}", place + 1), place)).collect(),
-            label: Variable::plain("y", dim),
-            classes: classes.then(|| [-1.0, 1.0].map(|value: f64| Class { name: value.to_string(), value })),
+            label: label(0),
+            further_labels: (1..outputs).map(label).collect(),
+            classes: None,
+            one_hot: false,
+            first_index: None,
             header: false,
             width: dim,
             digest: String::new(),
@@ -63,9 +95,22 @@ impl Encoding {
         }
     }
 
+    pub(crate) fn labels(&self) -> impl Iterator<Item = &Variable> {
+        [&self.label].into_iter().chain(&self.further_labels)
+    }
+
+    pub(crate) fn outputs(&self) -> usize {
+        self.classes.as_ref().filter(|_| self.one_hot).map_or_else(|| self.labels().count(), Vec::len)
+    }
+
+    /// The variables of each input column.
+    pub fn columns(&self) -> impl Iterator<Item = &[Variable]> {
+        self.inputs.chunk_by(|one, next| one.place == next.place)
+    }
+
     /// Gives names to the columns of an array `x`, so that later tables are matched by them.
     pub fn name_inputs(&mut self, columns: &[String]) {
-        if columns.len() + 1 == self.width {
+        if columns.len() + self.labels().count() == self.width {
             self.inputs.iter_mut().for_each(|input| input.name.clone_from(&columns[input.place]));
             self.header = true;
         }
@@ -80,19 +125,23 @@ impl Encoding {
 
     /// The inputs that the network reads, with their index among all.
     pub(crate) fn read_inputs(&self) -> impl Iterator<Item = (usize, &Variable)> {
-        self.inputs.iter().enumerate().filter(|(_, input)| input.scale != 0.0)
+        self.inputs.iter().enumerate().filter(|(_, input)| input.is_read())
     }
 
-    /// The network's inputs for the rows of another table.
-    pub(crate) fn encode(&self, table: Table) -> Result<Array2<f64>, Flaw> {
-        table.doubt.clone().map_or(Ok(()), Err)?;
-        let columns = self.locate_inputs(&table)?;
-        let mut x = table.into_matrix(&columns, "")?;
-        let inputs: Vec<&Variable> = self.read_inputs().map(|(_, input)| input).collect();
-        for mut row in x.rows_mut() {
-            row.iter_mut().zip(&inputs).for_each(|(value, input)| *value = input.encode(*value));
+    /// The columns that it reads any of, with their index among all.
+    fn read_columns(&self) -> impl Iterator<Item = (usize, &[Variable])> {
+        self.columns().enumerate().filter(|(_, variables)| variables.iter().any(Variable::is_read))
+    }
+
+    /// A sparse table does not say how wide it is, so it gets the inputs of training. Later ones were all 0 there.
+    pub(crate) fn aligned(&self, table: Table) -> Table {
+        let inputs = self.width - self.labels().filter(|label| label.place < self.width).count();
+        match table.first_index {
+            Some(own) if self.first_index.is_some() || table.columns.len() <= inputs => {
+                table.with_indices(self.first_index.unwrap_or(own), inputs)
+            }
+            _ => table,
         }
-        Ok(x)
     }
 
     /// Whether both tables have names. Free text that names no input is a title.
@@ -101,43 +150,53 @@ impl Encoding {
         self.header && table.naming == Naming::Header && !is_title
     }
 
-    /// By name where there are names. Otherwise the table has the inputs alone, or the columns of the training table.
-    fn locate_inputs(&self, table: &Table) -> Result<Vec<usize>, Flaw> {
-        let by_name = || self.read_inputs().map(|(_, input)| table.find(&input.name)).collect::<Result<Vec<_>, _>>();
+    /// Each column that is read, with its variables. By name where there are names. Otherwise the table has the inputs alone, or the columns of the training table.
+    pub(super) fn locate_inputs(&self, table: &Table) -> Result<Vec<(usize, &[Variable])>, Flaw> {
+        table.doubt.clone().map_or(Ok(()), Err)?;
+        let named = || self.read_columns().map(|(_, variables)| Ok((table.find(&variables[0].name)?, variables)));
+        let by_name = || named().collect::<Result<Vec<_>, Flaw>>();
         let synthetic = self.label.place == self.width;
         if self.shares_names(table) || (table.naming == Naming::Header && synthetic && by_name().is_ok()) {
             return by_name();
         }
-        let mut columns = table.variables();
-        columns.retain(|&column| table.naming != Naming::Arrays || table.columns[column].name != "y");
+        let (mut columns, labels, count) = (table.variables(), table.array_labels(), self.columns().count());
+        columns.retain(|column| !labels.contains(column));
         // One named column with decimal commas looks like a title over two columns.
         let whole = columns.len() == self.width && (self.width > 2 || table.notes.is_empty());
-        let unlabelled = columns.len() + 1 == self.width;
-        let place = |(index, input): (usize, &Variable)| {
-            if columns.len() == self.inputs.len() {
+        let unlabelled = columns.len() + self.labels().count() == self.width;
+        let place = |index: usize, input: &Variable| {
+            if columns.len() == count {
                 Some(columns[index])
             } else if whole && table.naming != Naming::Arrays {
                 Some(columns[input.place])
             } else if unlabelled && !synthetic {
-                Some(columns[input.place - usize::from(input.place > self.label.place)])
+                Some(columns[input.place - self.labels().filter(|label| label.place < input.place).count()])
             } else {
                 None
             }
         };
-        self.read_inputs().map(place).collect::<Option<_>>().ok_or_else(|| {
-            let message = format!("has {} columns, but the network has {} inputs", columns.len(), self.inputs.len());
+        let placed = self.read_columns().map(|(index, variables)| Some((place(index, &variables[0])?, variables)));
+        placed.collect::<Option<_>>().ok_or_else(|| {
+            let message = format!("has {} columns, but the network has {count} inputs", columns.len());
             let names = if self.header { ", or a header that names them" } else { "" };
             flaw(message, format!("give a column for each input, in the order of training{names}"))
         })
     }
 
-    pub(crate) fn locate_label(&self, table: &Table) -> Result<usize, Flaw> {
+    pub(super) fn locate_labels(&self, table: &Table) -> Result<Vec<usize>, Flaw> {
         table.doubt.clone().map_or(Ok(()), Err)?;
-        let columns = table.variables();
+        let (columns, count) = (table.variables(), self.labels().count());
         match table.naming {
-            Naming::Arrays => table.find("y").map_err(|_| no_labels()),
-            _ if self.shares_names(table) => table.find(&self.label.name),
-            _ if columns.len() == self.width => Ok(columns[self.label.place]),
+            Naming::Arrays => match table.array_labels() {
+                labels if labels.len() == count => Ok(labels),
+                labels if labels.is_empty() => Err(no_labels()),
+                labels => Err(flaw(
+                    format!("has {} columns in `y`, but training had {count}", labels.len()),
+                    "give both as many",
+                )),
+            },
+            _ if self.shares_names(table) => self.labels().map(|label| table.find(&label.name)).collect(),
+            _ if columns.len() == self.width => Ok(self.labels().map(|label| columns[label.place]).collect()),
             _ => {
                 let message = format!("has {} columns, but the training table has {}", columns.len(), self.width);
                 Err(flaw(message, "give both the same columns, or give both a header"))
@@ -147,5 +206,8 @@ impl Encoding {
 }
 
 pub fn no_labels() -> Flaw {
-    flaw("has no array `y`", "save the inputs and the labels by `numpy.savez(path, x=x, y=y)`")
+    flaw(
+        "has no array `y`",
+        "save the inputs and the labels by `numpy.savez(path, x=x, y=y)`, or give two files as `data.x` and `data.y`",
+    )
 }

@@ -1,98 +1,151 @@
-//! The label column: numbers, or two classes.
+//! The label: numbers, or classes.
 
 use super::encoding::Class;
+use super::tally::{Kind, Tally};
 use crate::arrays::{Flaw, flaw};
 use crate::tables::{Cell, Table};
 use rhoflow_core::model::Loss;
+use std::collections::HashMap;
 
-/// Whole labels with no more values than this may have been meant as classes.
-const FEW: usize = 10;
+/// So many whole numbers may have been meant as classes.
+const FEW: std::ops::RangeInclusive<usize> = 3..=32;
 
-pub struct Labels<'a> {
-    table: &'a Table,
-    column: usize,
+/// The classes that a label's values stand for.
+pub struct Classes {
+    pub classes: Vec<Class>,
+    /// Whether each has an output of its own.
+    pub is_one_hot: bool,
 }
 
-impl<'a> Labels<'a> {
-    /// Refuses a missing label.
-    pub fn new(table: &'a Table, column: usize) -> Result<Self, Flaw> {
-        let missing = table.columns[column].usable()?.words().find(|&(_, word)| Cell::Word(word).is_missing());
-        missing.map_or(Ok(Self { table, column }), |(row, _)| Err(table.not_a_number(row, column, "")))
-    }
-
-    fn cells(&self) -> impl Iterator<Item = (usize, Cell<'a>)> {
-        (0..self.table.rows()).map(|row| (row, self.table.cell(row, self.column)))
-    }
-
-    /// The first few different labels, each with its first row.
-    fn distinct(&self) -> Vec<(usize, Cell<'a>)> {
-        let mut found: Vec<(usize, Cell)> = Vec::new();
-        for (row, cell) in self.cells() {
-            if found.len() <= FEW && found.iter().all(|&(_, known)| known != cell) {
-                found.push((row, cell));
-            }
+impl Classes {
+    /// With an output for each.
+    pub fn one_hot(names: Vec<String>) -> Self {
+        Self {
+            classes: names.into_iter().zip(0..).map(|(name, place)| Class { name, value: place.into() }).collect(),
+            is_one_hot: true,
         }
-        found
     }
 
-    /// The two classes, if that is what the labels are. They stand for ±1, unless they are numbers under the squared loss.
-    pub fn classes(&self, loss: Option<Loss>) -> Result<Option<[Class; 2]>, Flaw> {
-        let (distinct, name) = (self.distinct(), &self.table.columns[self.column].name);
-        let words = distinct.iter().filter(|(_, cell)| matches!(cell, Cell::Word(_))).count();
-        let class = |cell: Cell, value| Class { name: cell.to_string(), value };
-        match distinct[..] {
-            [(_, Cell::Number(one)), (_, Cell::Number(other))] => {
-                let value = |number, sign| if loss == Some(Loss::Squared) { number } else { sign };
-                let pairs = [(one.min(other), -1.0), (one.max(other), 1.0)];
-                Ok(Some(pairs.map(|(number, sign)| class(Cell::Number(number), value(number, sign)))))
+    /// Two classes at these values of one output.
+    pub fn pair(names: Vec<String>, values: [f64; 2]) -> Self {
+        Self {
+            classes: names.into_iter().zip(values).map(|(name, value)| Class { name, value }).collect(),
+            is_one_hot: false,
+        }
+    }
+
+    /// Those of a column, if that is what it holds, or if it `is_listed` as categories. `loss` is the one that the user chose.
+    pub fn of(
+        table: &Table,
+        column: usize,
+        kept: &[bool],
+        loss: Option<Loss>,
+        is_listed: bool,
+    ) -> Result<Option<Self>, Flaw> {
+        let (tally, name) = (Tally::new(table, column, kept), &table.columns[column].usable()?.name);
+        let (kinds, words) = (&tally.kinds[..], tally.words().count());
+        let is_whole = |kind: &Kind| matches!(kind.cell, Cell::Number(number) if number.fract() == 0.0);
+        let wants_classes = is_listed || matches!(loss, Some(Loss::Logistic | Loss::CrossEntropy));
+        match kinds {
+            [one, other] if loss != Some(Loss::CrossEntropy) => {
+                let values = match (one.cell, other.cell, loss) {
+                    (Cell::Number(one), Cell::Number(other), Some(Loss::Squared)) => [one.min(other), one.max(other)],
+                    _ => [-1.0, 1.0],
+                };
+                Ok(Some(Self::pair(tally.names(), values)))
             }
-            [(_, one), (_, other)] => {
-                let mut pair = [one, other];
-                pair.sort_by_key(|cell| (cell.to_string().to_lowercase(), cell.to_string()));
-                Ok(Some([class(pair[0], -1.0), class(pair[1], 1.0)]))
+            [one, other, third, ..] if loss == Some(Loss::Logistic) => {
+                let (place, [one, other, third]) =
+                    (table.place(third.row, column), [one, other, third].map(|kind| kind.cell));
+                let message = format!("has a third class, `{third}`, in {place}, after `{one}` and `{other}`");
+                Err(flaw(
+                    message,
+                    "set `train.loss` to \"cross-entropy\" for more classes, or to \"squared\" for numbers",
+                ))
             }
             // Words among numbers are met as faults when the values are read.
-            _ if 2 * words <= distinct.len() && loss != Some(Loss::Logistic) => Ok(None),
-            [(_, one), (_, other), (row, third), ..] => {
-                let place = self.table.place(row, self.column);
-                let message = format!("has a third class, `{third}`, in {place}, after `{one}` and `{other}`");
-                let numbers = if words == 0 { "; for numbers, set `train.loss` to \"squared\"" } else { "" };
-                Err(flaw(message, format!("keep or merge the rows into two classes, or set `data.label`{numbers}")))
+            _ if words > 0 && !is_listed && !tally.is_of_words() => Ok(None),
+            _ if words == 0 && !wants_classes => {
+                let mostly_repeat = 2 * kinds.iter().filter(|kind| kind.count > 1).count() > kinds.len();
+                if loss.is_none() && FEW.contains(&kinds.len()) && kinds.iter().all(is_whole) && mostly_repeat {
+                    let message =
+                        format!("has only {} whole numbers in its label `{name}`, which is ambiguous", kinds.len());
+                    return Err(flaw(
+                        message,
+                        "set `train.loss` to \"cross-entropy\" for classes, or to \"squared\" for numbers",
+                    ));
+                }
+                Ok(None)
+            }
+            [] | [_] => {
+                let found =
+                    kinds.first().map_or("no class".to_owned(), |kind| format!("the one class `{}`", kind.cell));
+                Err(flaw(
+                    format!("has {found} in column `{name}`"),
+                    "give rows of two classes, or name another column in `data.label`",
+                ))
             }
             _ => {
-                let message = format!("has the one class `{}` in column `{name}`", distinct[0].1);
-                Err(flaw(message, "give rows of two classes, or name another column in `data.label`"))
+                check_classes(table, column, &tally, is_listed || (words == 0 && kinds.iter().all(is_whole)))?;
+                Ok(Some(Self::one_hot(tally.names())))
             }
         }
     }
+}
 
-    /// A warning for numbers that look like more than two classes.
-    pub fn doubt(&self) -> Option<String> {
-        let distinct = self.distinct();
-        let whole = distinct.iter().all(|(_, cell)| matches!(cell, Cell::Number(number) if number.fract() == 0.0));
-        let &(row, third) = distinct.get(2).filter(|_| whole && distinct.len() <= FEW)?;
-        Some(format!(
-            "the label has only {} values, with a third, {third}, in {}; they are fitted as numbers, so if they are \
-             classes, keep two of them",
-            distinct.len(),
-            self.table.place(row, self.column)
-        ))
+/// Refuses a class that is another one misspelt, and too many classes.
+fn check_classes(table: &Table, column: usize, tally: &Tally, may_all_differ: bool) -> Result<(), Flaw> {
+    if let Some((earlier, Kind { cell, row, .. })) = tally.two_spellings() {
+        let message = format!("has a class `{cell}` in {}, beside `{earlier}`", table.place(row, column));
+        return Err(flaw(message, "spell each class in one way"));
     }
+    if let Some(objection) = tally.objection(may_all_differ) {
+        let message = format!("has {objection} in its label `{}`, which are no classes", table.columns[column].name);
+        return Err(flaw(message, "name another column in `data.label`; for numbers, set `train.loss` to \"squared\""));
+    }
+    Ok(())
+}
 
-    pub fn values(&self, classes: Option<&[Class; 2]>) -> Result<Vec<f64>, Flaw> {
-        let value = |(row, cell): (usize, Cell)| match (classes, cell) {
-            (None, Cell::Number(number)) => Ok(number),
-            (None, Cell::Word(_)) => Err(self.table.not_a_number(row, self.column, "")),
-            (Some(classes @ [low, high]), _) => {
-                let name = cell.to_string();
-                let same = |class: &&Class| class.name == name;
-                let alike = |class: &&Class| class.name.eq_ignore_ascii_case(&name);
-                classes.iter().find(same).or(classes.iter().find(alike)).map(|class| class.value).ok_or_else(|| {
-                    let message = format!("has a third class, `{cell}`, in {}", self.table.place(row, self.column));
-                    flaw(message, format!("write each label as in training: `{}` or `{}`", low.name, high.name))
-                })
-            }
+/// The labels of all rows, one after another. Those of the rows that are not `kept` mean nothing.
+pub fn values(
+    table: &Table,
+    columns: &[usize],
+    kept: &[bool],
+    classes: Option<(&[Class], bool)>,
+) -> Result<Vec<f64>, Flaw> {
+    columns.iter().try_for_each(|&column| table.columns[column].usable().map(drop))?;
+    let cells =
+        (0..table.rows()).flat_map(|row| columns.iter().map(move |&column| (row, column, table.cell(row, column))));
+    let Some((classes, is_one_hot)) = classes else {
+        let number = |(row, column, cell): (usize, usize, Cell)| match cell {
+            Cell::Number(number) => Ok(number),
+            Cell::Word(_) if !kept[row] => Ok(0.0),
+            Cell::Word(_) => Err(table.not_a_number(row, column, "")),
         };
-        self.cells().map(value).collect()
+        return cells.map(number).collect();
+    };
+    let exact: HashMap<&str, &Class> = classes.iter().map(|class| (&*class.name, class)).collect();
+    let outputs = if is_one_hot { classes.len() } else { 1 };
+    crate::arrays::fits(8.0 * (outputs * table.rows()) as f64)?;
+    let mut labels = vec![0.0; outputs * table.rows()];
+    for (row, column, cell) in cells.filter(|&(row, ..)| kept[row]) {
+        let name = cell.to_string();
+        let class =
+            exact.get(&*name).copied().or_else(|| classes.iter().find(|class| class.name.eq_ignore_ascii_case(&name)));
+        match class {
+            _ if cell.is_missing() => return Err(table.not_a_number(row, column, "")),
+            Some(class) if is_one_hot => labels[row * outputs + class.value as usize] = 1.0,
+            Some(class) => labels[row] = class.value,
+            None => return Err(unknown_class(&name, &table.place(row, column), classes)),
+        }
     }
+    Ok(labels)
+}
+
+fn unknown_class(name: &str, place: &str, classes: &[Class]) -> Flaw {
+    let (which, names) = match classes {
+        [low, high] => ("a third class", format!(": `{}` or `{}`", low.name, high.name)),
+        _ => ("a new class", format!(", such as `{}`", classes[0].name)),
+    };
+    flaw(format!("has {which}, `{name}`, in {place}"), format!("write each label as in training{names}"))
 }

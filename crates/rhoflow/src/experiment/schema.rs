@@ -10,11 +10,14 @@ const TABLES: [(&str, &str); 15] = [
     ("", "data network init train output solver limit"),
     (
         "data",
-        "kind dim target directions noise classes blocks samples seed order path label columns test standardize x y",
+        "kind dim target directions noise classes blocks samples seed order path label columns test standardize missing categories x y",
     ),
     ("network", "activation width scale"),
     ("init", "a b w paired from"),
-    ("train", "time steps epochs step batch loss rate schedule temperature weight_decay sphere seed precision reduced"),
+    (
+        "train",
+        "time steps epochs step batch loss optimizer momentum betas epsilon rate schedule temperature weight_decay sphere seed precision reduced",
+    ),
     ("output", "times points spacing start observe"),
     ("solver", "tolerance relative_tolerance effort method finite_step"),
     ("limit", "dim data"),
@@ -28,7 +31,8 @@ const TABLES: [(&str, &str); 15] = [
 ];
 
 /// What other tools call our keys.
-const SYNONYMS: [(&str, &str); 4] = [
+const SYNONYMS: [(&str, &str); 5] = [
+    ("eps", "train.epsilon"),
     ("lr learning_rate h", "train.step"),
     ("d", "data.dim"),
     ("neurons hidden", "network.width"),

@@ -44,3 +44,10 @@ pub fn is_missing(word: &str) -> bool {
 pub fn truth(word: &str) -> Option<bool> {
     word.to_ascii_lowercase().parse().ok()
 }
+
+/// Whether a word is a number with a unit, a currency or separators of thousands, as `12 kg` and `$1,200.50` are.
+pub fn is_quantity(word: &str) -> bool {
+    let digits =
+        word.trim_start_matches(['$', '€', '£', '¥']).trim_end_matches(|letter: char| !letter.is_ascii_digit());
+    number(digits.replace([',', ' ', '\'', '\u{a0}', '\u{202f}'], "").as_bytes()).is_some()
+}

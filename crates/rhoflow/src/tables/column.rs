@@ -3,10 +3,13 @@
 use super::cell;
 use super::text_format::COMMENT_MARKS;
 use crate::arrays::Flaw;
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-/// Enough for true and false in several spellings. A column with more is of no use, and its later words are not kept.
-const MOST_WORDS: usize = 8;
+/// The most classes or categories of a column.
+pub const MOST_KINDS: usize = 1024;
+/// With the marks of a missing cell. A column with more is of no use, and its later words are not kept.
+const MOST_WORDS: usize = MOST_KINDS + 64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cell<'a> {
@@ -21,14 +24,24 @@ pub struct Column {
     pub is_index: bool,
     /// Why it cannot be used at all.
     pub(super) flaw: Option<Flaw>,
-    words: Vec<String>,
+    words: IndexSet<String>,
     /// For each row up to the last word: 0 for a number, or 1 + the index of its word.
-    codes: Vec<u8>,
+    codes: Vec<u16>,
 }
 
 impl Cell<'_> {
     pub fn is_missing(self) -> bool {
         matches!(self, Self::Word(word) if cell::is_missing(word))
+    }
+
+    /// Numbers by their size, and then words by the alphabet.
+    pub fn order(self, other: Self) -> std::cmp::Ordering {
+        match (self, other) {
+            (Self::Number(one), Self::Number(other)) => (one + 0.0).total_cmp(&(other + 0.0)),
+            (Self::Word(one), Self::Word(other)) => (one.to_lowercase(), one).cmp(&(other.to_lowercase(), other)),
+            (Self::Number(_), Self::Word(_)) => std::cmp::Ordering::Less,
+            (Self::Word(_), Self::Number(_)) => std::cmp::Ordering::Greater,
+        }
     }
 }
 
@@ -69,18 +82,24 @@ impl Column {
     /// The value to store for a word. Rows come in order.
     pub(super) fn admit_word(&mut self, row: usize, word: &str) -> f64 {
         if self.words.len() < MOST_WORDS {
-            let index = self.words.iter().position(|known| known == word).unwrap_or_else(|| {
-                self.words.push(word.to_owned());
-                self.words.len() - 1
-            });
+            let index = self.words.get_index_of(word).unwrap_or_else(|| self.words.insert_full(word.to_owned()).0);
             self.codes.resize(row, 0);
-            self.codes.push(index as u8 + 1);
+            self.codes.push(index as u16 + 1);
         }
         0.0
     }
 
     pub(super) fn word(&self, row: usize) -> Option<&str> {
         Some(&self.words[usize::from(*self.codes.get(row)?).checked_sub(1)?])
+    }
+
+    /// Whether it has more words than it keeps.
+    pub fn is_full(&self) -> bool {
+        self.words.len() == MOST_WORDS
+    }
+
+    pub(super) fn forget_words(&mut self) {
+        self.codes.clear();
     }
 
     /// Each word, with its row.

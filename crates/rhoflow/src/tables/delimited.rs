@@ -1,7 +1,7 @@
 //! Reads CSV and TSV in one pass, straight into numbers.
 
 use super::text_format::TextFormat;
-use super::{Column, Naming, Table, cell};
+use super::{Column, Naming, Table, cell, sparse};
 use crate::arrays::{Flaw, fits, flaw, unopened};
 use csv::ByteRecord;
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -14,6 +14,9 @@ const HEAD: (usize, u64) = (200, 2_000_000);
 pub fn read(source: impl Read, size: u64) -> Result<Table, Flaw> {
     let mut source = BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source));
     let head = head(&mut source)?;
+    if sparse::is_sparse(&head) {
+        return sparse::read(head.chain(source));
+    }
     let format = TextFormat::of(&head);
     let lines = head.iter().filter(|&&byte| byte == b'\n').count();
     fits(8.0 * (format.width * lines) as f64 * size as f64 / head.len() as f64)?;

@@ -1,4 +1,4 @@
-//! Rows of data, from CSV, TSV, Parquet or arrays. A bad cell is a fault only once its column is used.
+//! Rows of data, from text, Parquet or arrays. A bad cell is a fault only once its column is used.
 
 mod archive;
 mod arrow;
@@ -9,8 +9,10 @@ mod open;
 mod parquet;
 mod roles;
 mod sample;
+mod sparse;
 mod table;
 mod text_format;
 
-pub use column::{Cell, Column};
+pub use cell::{is_quantity, truth};
+pub use column::{Cell, Column, MOST_KINDS};
 pub use table::{Naming, Table, row_major};

@@ -1,8 +1,7 @@
 //! Chooses the reader for a file by its first bytes or, failing that, by its name.
 
 use super::{Table, archive, delimited, parquet};
-use crate::arrays::{Flaw, Format, flaw, unopened};
-use flate2::bufread::MultiGzDecoder;
+use crate::arrays::{Flaw, Format, flaw, gzip, idx, unopened};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek};
 use std::path::Path;
@@ -11,7 +10,6 @@ use std::path::Path;
 const PARQUET: &[u8] = b"PAR1\x15";
 const NPY: &[u8] = b"\x93NUMPY";
 const ZIP: &[u8] = b"PK\x03\x04";
-const GZIP: &[u8] = b"\x1f\x8b";
 
 enum FileFormat {
     Parquet,
@@ -30,7 +28,7 @@ impl FileFormat {
             Self::Arrays(Format::Npy)
         } else if start.starts_with(ZIP) && names_an_array() {
             Self::Arrays(Format::Npz)
-        } else if start.starts_with(GZIP) {
+        } else if start.starts_with(gzip::SIGNATURE) {
             Self::Gzip
         } else if ["parquet", "parq", "pq"].contains(&extension.as_str()) {
             Self::Parquet
@@ -60,8 +58,13 @@ impl Table {
                 source.rewind().map_err(unopened)?;
                 archive::read(source.into_inner(), format)
             }
-            FileFormat::Gzip => delimited::read(MultiGzDecoder::new(source), size),
-            FileFormat::Text => delimited::read(source, size),
+            FileFormat::Gzip => stream(gzip::inflated(source, size), size),
+            FileFormat::Text => stream(source, size),
         }
     }
+}
+
+/// IDX, or text.
+fn stream(mut source: impl BufRead, size: u64) -> Result<Table, Flaw> {
+    idx::read(&mut source)?.map_or_else(|| delimited::read(source, size), |x| Table::of_arrays(x, None))
 }

@@ -27,6 +27,7 @@ pub struct Sample<'a> {
     pub width: usize,
     /// The columns that hold numbers.
     numeric: Vec<usize>,
+    has_no_header: bool,
 }
 
 pub fn is_number(cell: &str) -> bool {
@@ -62,12 +63,22 @@ fn counts(line: &Line) -> bool {
 impl<'a> Sample<'a> {
     pub fn new(lines: &[&'a Line]) -> Self {
         let rows: Vec<&Line> = lines.iter().copied().filter(|line| filled(line).any(is_number)).collect();
+        // In a table of words alone, the first line is a row if some of its words come again below.
+        let comes_again =
+            |(column, word): (usize, &String)| lines[1..].iter().any(|line| line.get(column) == Some(word));
+        let has_no_header =
+            rows.is_empty() && lines.first().is_some_and(|line| line.iter().enumerate().any(comes_again));
         let mut counts = BTreeMap::new();
         rows.iter().for_each(|row| *counts.entry(row.len()).or_insert(0) += 1);
         let commonest = counts.into_iter().max_by_key(|&(_, count)| count).map(|(width, _)| width);
         let width = commonest.or(lines.iter().map(|line| line.len()).max()).unwrap_or(0);
         let numbers = |column: usize| rows.iter().filter(|row| row.get(column).is_some_and(|it| is_number(it))).count();
-        Self { numeric: (0..width).filter(|&column| 2 * numbers(column) > rows.len()).collect(), rows, width }
+        Self {
+            numeric: (0..width).filter(|&column| 2 * numbers(column) > rows.len()).collect(),
+            rows,
+            width,
+            has_no_header,
+        }
     }
 
     /// Whether a line has a name for every column, but perhaps for an index.
@@ -80,7 +91,8 @@ impl<'a> Sample<'a> {
         let (numbers, words) = (self.count(line, is_number), self.count(line, is_word));
         let starts_with_word = filled(line).next().is_some_and(is_word);
         let mostly_numbers = numbers >= words && 2 * numbers >= self.numeric.len().max(1) && line.len() >= self.width;
-        (mostly_numbers || (!starts_with_word && words <= numbers)) && self.numerals(line) != Numerals::Header
+        (mostly_numbers || self.has_no_header || (!starts_with_word && words <= numbers))
+            && self.numerals(line) != Numerals::Header
     }
 
     /// Whether the numbers of a line name the columns, as the 0, 1, 2… of pandas do.

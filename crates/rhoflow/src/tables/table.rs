@@ -17,6 +17,10 @@ pub struct Table {
     pub loose_header: bool,
     /// Why the first row may be a header.
     pub doubt: Option<Flaw>,
+    /// In sparse text: the index of the first column.
+    pub first_index: Option<usize>,
+    /// The test rows, if the file has them apart.
+    pub test: Option<Box<Table>>,
     /// The line of each row, in a text file.
     pub(super) lines: Vec<u64>,
     /// What was passed over.
@@ -32,7 +36,7 @@ pub enum Naming {
     /// Columns are named by their place, from 1.
     #[default]
     Places,
-    /// The columns of `x` by their place, and then `y` if there is one.
+    /// The columns of `x` by their place, and then `y`, or `y1`, `y2`…, if there are labels.
     Arrays,
 }
 
@@ -49,6 +53,18 @@ impl Table {
     /// The columns that hold data, and no index of the rows.
     pub fn data_columns(&self) -> Vec<usize> {
         (0..self.columns.len()).filter(|&column| !self.columns[column].is_index).collect()
+    }
+
+    /// Those that hold the array `y`.
+    pub fn array_labels(&self) -> Vec<usize> {
+        (0..self.columns.len())
+            .filter(|&column| self.naming == Naming::Arrays && self.columns[column].name.starts_with('y'))
+            .collect()
+    }
+
+    /// The rows that the file keeps for testing, or else all.
+    pub fn for_testing(mut self) -> Self {
+        self.test.take().map_or(self, |test| *test)
     }
 
     /// The one column of this name or, failing that, of this name in another case or behind the mark of a comment.
@@ -87,25 +103,45 @@ impl Table {
     /// The flaw of a cell that should be a number.
     pub fn not_a_number(&self, row: usize, column: usize, otherwise: &str) -> Flaw {
         let (word, place) = (self.columns[column].word(row).unwrap_or_default(), self.place(row, column));
+        let fill = "fill it in, or train with `data.missing` set to \"drop\" or \"mean\"";
         let (found, remedy) = match word {
-            "" => ("has a missing value".into(), "fill it in, or remove the row"),
-            _ if cell::is_missing(word) => (format!("has a missing value, `{word}`,"), "fill it in, or remove the row"),
+            "" => ("has a missing value".into(), fill),
+            _ if cell::is_missing(word) => (format!("has a missing value, `{word}`,"), fill),
             _ if word.parse::<f64>().is_ok() => (format!("has `{word}`"), "keep every number within ±1e30"),
             _ => (
                 format!("has the text `{word}`"),
-                "write plain numbers, with no units or thousands separators, and categories as columns of 0 and 1",
+                "write plain numbers, with no units or thousands separators; name a column of categories in `data.categories`",
             ),
         };
         flaw(format!("{found} in {place}"), format!("{remedy}{otherwise}"))
     }
 
-    /// The numbers of some columns, in the table's own memory. True and false are 1 and 0.
-    pub fn into_matrix(mut self, columns: &[usize], otherwise: &str) -> Result<Array2<f64>, Flaw> {
+    /// Puts numbers in the place of a column's cells.
+    pub fn replace(&mut self, column: usize, numbers: &[f64]) {
+        self.values
+            .iter_mut()
+            .skip(column)
+            .step_by(self.columns.len())
+            .zip(numbers)
+            .for_each(|(cell, &number)| *cell = number);
+        self.columns[column].forget_words();
+    }
+
+    /// The numbers of some columns, in the table's own memory. True and false are 1 and 0, and a missing cell is NaN where it
+    /// `may_lack`.
+    pub fn into_matrix(
+        mut self,
+        columns: &[usize],
+        may_lack: impl Fn(usize) -> bool,
+        otherwise: &str,
+    ) -> Result<Array2<f64>, Flaw> {
         let (rows, width) = (self.rows(), self.columns.len());
-        for &column in columns {
+        for (place, &column) in columns.iter().enumerate() {
             for (row, word) in self.columns[column].usable()?.words() {
-                let truth = cell::truth(word).ok_or_else(|| self.not_a_number(row, column, otherwise))?;
-                self.values[row * width + column] = truth.into();
+                let number = cell::truth(word)
+                    .map(f64::from)
+                    .or((may_lack(place) && cell::is_missing(word)).then_some(f64::NAN));
+                self.values[row * width + column] = number.ok_or_else(|| self.not_a_number(row, column, otherwise))?;
             }
         }
         let mut picked = Vec::new();

@@ -16,6 +16,8 @@ pub struct Dialect {
     terminator: u8,
     /// Columns are aligned by runs of spaces, so no cell is empty.
     padded: bool,
+    /// A tab counts as a space.
+    has_tabs: bool,
 }
 
 pub struct TextFormat {
@@ -32,10 +34,10 @@ pub struct TextFormat {
 
 impl Dialect {
     /// The CR of a CRLF stays in the last cell, as a space would, so that the reader counts lines rightly.
-    pub fn reader<R: Read>(self, source: R) -> csv::Reader<R> {
+    pub fn reader(self, source: impl Read) -> csv::Reader<impl Read> {
         let mut builder = ReaderBuilder::new();
         builder.delimiter(self.delimiter).terminator(Terminator::Any(self.terminator)).buffer_capacity(1 << 16);
-        builder.has_headers(false).flexible(true).from_reader(source)
+        builder.has_headers(false).flexible(true).from_reader(Untabbed(source, self.has_tabs))
     }
 
     pub fn unpad(self, record: &mut ByteRecord) {
@@ -62,7 +64,7 @@ impl Dialect {
     fn of(head: &[u8]) -> Self {
         let terminator = if head.contains(&b'\r') && !head.contains(&b'\n') { b'\r' } else { b'\n' };
         let present = DELIMITERS.into_iter().filter(|delimiter| *delimiter == b',' || head.contains(delimiter));
-        let dialects = present.map(|delimiter| Self { delimiter, terminator, padded: false });
+        let dialects = present.map(|delimiter| Self { delimiter, terminator, padded: false, has_tabs: false });
         let score = |dialect: Self| {
             let mut lines = dialect.lines(head);
             lines.retain(|line| !dialect.opens_comment(line[0].as_bytes()));
@@ -70,11 +72,34 @@ impl Dialect {
         };
         let scored = dialects.map(|dialect| (score(dialect), dialect));
         let (_, dialect) = scored.rev().max_by(|a, b| a.0.total_cmp(&b.0)).expect("the comma is always tried");
-        Self { padded: dialect.delimiter == b' ' && is_padded(&dialect.lines(head)), ..dialect }
+        let dialect = Self { padded: dialect.delimiter == b' ' && is_padded(&dialect.lines(head)), ..dialect };
+        let aligned = Self { delimiter: b' ', terminator, padded: true, has_tabs: true };
+        let is_aligned = head.contains(&b'\t') && dialect.delimiter.is_ascii_whitespace() && aligned.is_even(head);
+        if is_aligned && (!dialect.is_even(head) || score(aligned) > score(dialect)) { aligned } else { dialect }
+    }
+
+    /// Whether all lines of mostly numbers have as many cells.
+    fn is_even(self, head: &[u8]) -> bool {
+        let lines = self.lines(head);
+        let mut lengths = lines.iter().filter(|line| is_mostly_numbers(line)).map(Vec::len);
+        lengths.next().is_some_and(|first| lengths.all(|length| length == first))
     }
 
     fn text(self, line: &Line) -> String {
         line.join(&char::from(self.delimiter).to_string())
+    }
+}
+
+/// A source whose tabs are spaces, if the flag says so.
+struct Untabbed<R>(R, bool);
+
+impl<R: Read> Read for Untabbed<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        if self.1 {
+            buffer[..count].iter_mut().filter(|byte| **byte == b'\t').for_each(|byte| *byte = b' ');
+        }
+        Ok(count)
     }
 }
 
@@ -111,13 +136,19 @@ fn fit(lines: &[Line]) -> f64 {
     let glued = lines.iter().all(|line| line.len() == 1);
     let share =
         cells().filter(|cell| is_number(cell)).map(length).sum::<f64>() / cells().map(length).fold(1e-9, |a, b| a + b);
-    if glued { 0.5 * share } else { share }
+    // Without any number, only lines that are all as wide tell a delimiter.
+    let is_even = lines.iter().all(|line| line.len() == lines[0].len());
+    if glued { 0.5 * share } else { share.max(1e-6 * f64::from(is_even)) }
+}
+
+fn is_mostly_numbers(line: &Line) -> bool {
+    !line[0].starts_with(COMMENT_MARKS)
+        && 2 * filled(line).filter(|cell| is_number(cell)).count() >= filled(line).count()
 }
 
 /// Whether the empty cells between spaces are padding. A missing value would leave its row with fewer cells.
 fn is_padded(lines: &[Line]) -> bool {
-    let mostly_numbers = |line: &Line| 2 * filled(line).filter(|cell| is_number(cell)).count() >= filled(line).count();
-    let rows = || lines.iter().filter(|line| !line[0].starts_with(COMMENT_MARKS) && mostly_numbers(line));
+    let rows = || lines.iter().filter(|line| is_mostly_numbers(line));
     let gaps = |line: &Line| Vec::from_iter(line.iter().map(String::is_empty));
     let has_gaps = rows().any(|row| gaps(row).contains(&true));
     let equally_filled = rows().zip(rows().skip(1)).all(|(a, b)| filled(a).count() == filled(b).count());

@@ -38,7 +38,7 @@ fn safetensors_in_the_layout_of_pytorch_are_read() {
     let parts = [&(header.len() as u64).to_le_bytes()[..], header.as_bytes(), &[0, 0, 0, 0x3f, 0, 0, 0, 0xc0, 3, 0xff]];
     dir.write("net.safetensors", parts.concat());
     let network = Arrays::read(&dir.path("net.safetensors")).unwrap().network().unwrap();
-    assert_eq!((network.a, network.b, network.w), (array![0.5, -2.0], None, array![[3.0], [-1.0]]));
+    assert_eq!((network.a, network.b, network.w), (array![[0.5], [-2.0]], None, array![[3.0], [-1.0]]));
 }
 
 #[test]
@@ -75,6 +75,7 @@ fn unusable_weights_are_explained() {
         dir.refuses("sgd small.toml --unset network.width --set init.from=net.npz", words);
     }
     dir.refuses("sgd small.toml --set init.from=absent.npz", &["absent.npz cannot be opened"]);
+    dir.write("model.pt", "PK\x03\x04");
     dir.refuses("sgd small.toml --set init.from=model.pt", &["safetensors"]);
 }
 

@@ -2,6 +2,7 @@
 //!
 //! In a page, a `toml` block is a whole experiment. If its first line is `# NAME.toml`, later commands may use that file.
 
+use crate::downloads::{gzip, idx};
 use crate::test_dir::{TestDir, npy, two_neurons};
 use rhoflow::{Experiment, examples};
 use std::fs;
@@ -22,6 +23,9 @@ fn clone() -> TestDir {
     examples::ALL.iter().for_each(|example| dir.write(&format!("examples/{}.toml", example.name), example.text));
     dir.write("teacher.npz", two_neurons(20));
     dir.write("directions.npy", npy("(2, 20)", &Vec::from_iter((0..40).map(|index| f64::from(index).sin() / 3.0))));
+    let pixels = (0..60 * 9).map(|index: u32| (index * index % 251) as u8);
+    dir.write("t10k-images-idx3-ubyte.gz", gzip(&idx(&[60, 3, 3], pixels)));
+    dir.write("t10k-labels-idx1-ubyte.gz", gzip(&idx(&[60], (0..60).map(|row| row % 10))));
     dir
 }
 

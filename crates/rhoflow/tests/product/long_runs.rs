@@ -72,6 +72,11 @@ fn sgd_resumes_to_the_same_bits() {
 }
 
 #[test]
+fn adam_resumes_to_the_same_bits() {
+    survives(&TestDir::new(), &format!("sgd {LONG} --set train.optimizer=adam --set train.step=1e-6"), 1);
+}
+
+#[test]
 fn the_coupling_and_its_terms_resume_to_the_same_bits() {
     survives(&TestDir::new(), &format!("compare {LONG} --terms --set network.activation=u --set train.time=0.25"), 2);
 }

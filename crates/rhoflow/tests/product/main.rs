@@ -2,8 +2,10 @@
 
 mod arrays;
 mod bad_input;
+mod classes;
 mod commands;
 mod documents;
+mod downloads;
 mod folders;
 mod gallery;
 mod long_runs;

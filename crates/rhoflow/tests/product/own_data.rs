@@ -88,7 +88,7 @@ fn a_network_trained_on_synthetic_data_predicts_too() {
     let dir = dir();
     dir.run("sgd small.toml --out run", 0);
     let network = Arrays::read(&dir.path("run/weights.npz")).unwrap().network().unwrap();
-    let expected = network.a.dot(&network.w.dot(&ndarray::array![0.5, -1.0, 2.0]).mapv(f64::tanh)) / 8.0;
+    let expected = network.a.column(0).dot(&network.w.dot(&ndarray::array![0.5, -1.0, 2.0]).mapv(f64::tanh)) / 8.0;
     dir.write("x.npy", npy("(1, 3)", &[0.5, -1.0, 2.0]));
     dir.write("named.csv", "x3,x1,x2,y\n2,0.5,-1,7\n");
     dir.write("bare.csv", "0.5,-1,2\n");

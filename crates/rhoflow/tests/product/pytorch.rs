@@ -32,3 +32,9 @@ fn so_they_do_for_a_model_without_the_factor() {
     let rates = "--set train.step=0.001 --set train.rate.a=256 --unset train.weight_decay";
     matches_pytorch(&format!("{rates} --set network.activation=relu --set train.batch=4"), "trained-plain.safetensors");
 }
+
+#[test]
+fn so_they_do_with_momentum_and_with_adam() {
+    matches_pytorch("--set train.step=0.001 --set train.momentum=0.9", "trained-momentum.safetensors");
+    matches_pytorch("--set train.step=0.001 --set train.optimizer=adam", "trained-adam.safetensors");
+}

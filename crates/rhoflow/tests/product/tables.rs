@@ -19,7 +19,7 @@ fn job(name: &str, bytes: impl AsRef<[u8]>, settings: &str) -> Result<Job, Strin
     Job::new(&experiment, Command::Sgd, &Unwatched).map_err(|error| error.to_string())
 }
 
-fn read(name: &str, bytes: impl AsRef<[u8]>, settings: &str) -> Result<Samples, String> {
+pub fn read(name: &str, bytes: impl AsRef<[u8]>, settings: &str) -> Result<Samples, String> {
     let job = job(name, bytes, settings)?;
     let Data::Finite(set) = &job.problem().data else { panic!("a file is a finite set") };
     Ok((*set.training).clone())
@@ -35,7 +35,7 @@ fn clean() -> Samples {
 }
 
 #[track_caller]
-fn says(result: Result<Samples, String>, words: &[&str]) {
+pub fn says(result: Result<Samples, String>, words: &[&str]) {
     let message = result.unwrap_err();
     assert!(words.iter().all(|word| message.contains(word)), "should say {words:?}, but says\n{message}");
 }
@@ -163,7 +163,7 @@ fn columns_are_chosen_by_name_or_place_and_others_may_hold_anything() {
     let text = "y,note,count,size\n0.25,\"a,\nb\",3,1.5\n1.5,,4,-2.25\n-3,x,7,0.5\n2,NA,1,4\n";
     assert_eq!(read("t.csv", text, "label = 'y'\ncolumns = ['size', 'COUNT']"), Ok(clean()));
     assert_eq!(read("t.csv", text, "label = 1\ncolumns = [4, 3]"), Ok(clean()));
-    says(read("t.csv", text, "label = 'y'"), &["row 1 (line 3), column `note`", "data.columns"]);
+    says(read("t.csv", text, "label = 'y'"), &["row 2 (line 4), column `note`", "data.missing"]);
     says(read("t.csv", text, "label = 'sise'"), &["did you mean `size`?"]);
     says(read("t.csv", text, "label = 'y'\ncolumns = ['y']"), &["the label already"]);
 }
@@ -189,7 +189,7 @@ fn a_fault_is_told_with_its_row_and_column() {
         ("1,2\n4,5,6\n7,8,9\n", &["no cell", "row 1 (line 1)"]),
         ("a,y\n0,1,2\n1,3,4\n2,5,7\n", &["cells beyond", "row 1 (line 2)"]),
         ("a,y\nkg,m\n1,2\n3,4\n5,6\n", &["`m`", "row 1 (line 2)"]),
-        ("a,y\n1,no\n2,yes\n3,Yes\n", &["third class, `Yes`", "row 3 (line 4), column `y`", "two classes"]),
+        ("a,y\n1,no\n2,yes\n3,Yes\n", &["class `Yes`", "row 3 (line 4), column `y`", "beside `yes`"]),
         ("a,y\n1,no\n2,\"yes\n3,no\n4,yes\n", &["quote", "row 2, column `y`"]),
         ("a\ty\n1,234\t1\n2,500\t2\n", &["ambiguous", "`1,234`", "row 1 (line 2), column `a`"]),
         ("a;y\n1.234;0,5\n980;2\n", &["ambiguous", "`1.234`"]),
@@ -275,7 +275,7 @@ proptest! {
             letters.splice(start..letters.len().min(start + cut), text.chars());
         }
         match read("t.csv", String::from_iter(letters), "") {
-            Ok(Samples { x, y }) => prop_assert!(!x.is_empty() && x.nrows() == y.len()),
+            Ok(Samples { x, y }) => prop_assert!(!x.is_empty() && y.len().is_multiple_of(x.nrows())),
             Err(message) => prop_assert!(message.contains("help: ")),
         }
     }

@@ -1,6 +1,6 @@
 //! Where the target has kinks, jumps and narrow features along each axis of a nested integral, and rules that are split there.
 
-use crate::model::{Link, SCALAR, Target};
+use crate::model::{Link, Target};
 use crate::numerics::expr::{Expr, Transition, shortest_scale};
 use crate::numerics::interval::Interval;
 use crate::numerics::law::Law;
@@ -208,20 +208,19 @@ impl<'a> Breaks<'a> {
 }
 
 fn kinds(target: &Target) -> Vec<Kind> {
+    let of_function = |function: &Expr| {
+        let switch = |switch: Expr| Kind::Switch(switch.clone(), switch.degree(|_| true) == Some(1));
+        function.switches().into_iter().map(switch).chain(function.transitions().into_iter().map(Kind::Steep))
+    };
     match target.link() {
-        Link::Expression(function, _) => {
-            let switch = |switch: Expr| Kind::Switch(switch.clone(), switch.degree(|_| true) == Some(1));
-            function
-                .switches()
-                .into_iter()
-                .map(switch)
-                .chain(function.transitions().into_iter().map(Kind::Steep))
-                .collect()
-        }
+        Link::Expression(function, _) => of_function(function).collect(),
+        Link::Expressions(functions, _) => functions.iter().flat_map(of_function).collect(),
         Link::Teacher(teacher) => {
             let (activation, mut kinds) = (&teacher.activation, Vec::new());
             let knots: Vec<f64> = activation.knots().iter().map(|knot| knot.at).collect();
-            for (index, (b, w)) in teacher.neurons.theta.row(SCALAR.b).iter().zip(target.map().rows()).enumerate() {
+            for (index, (b, w)) in
+                teacher.neurons.theta.row(teacher.layout.b).iter().zip(target.map().rows()).enumerate()
+            {
                 let is_narrow = activation.finest_scale() < NARROW * w.dot(&w).sqrt();
                 let places = if is_narrow { activation.breaks() } else { &knots };
                 kinds.extend(places.iter().map(|u| Kind::Neuron(index, u - b)));

@@ -4,7 +4,6 @@ use super::law::allocate;
 use super::population::Population;
 use super::rule::{InputRule, Samples, Stratum};
 use crate::numerics::random::{Purpose, permutation, stream};
-use ndarray::Axis;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -39,17 +38,21 @@ pub enum Order {
 }
 
 impl InputRule {
-    /// All of a set, or about `count` of its rows at random: some of each class, and of each size of label.
+    /// All of a set, or about `count` of its rows at random: some of each sign and size of label.
     pub fn subset(samples: &Arc<Samples>, count: usize) -> Self {
-        let size = samples.y.len();
+        let size = samples.count();
         if 2 * count >= size {
             return Self { strata: vec![Stratum { count: size, share: 1.0 }], ..Self::of_samples(samples.clone()) };
         }
-        let median = *samples.y.clone().select_nth_unstable_by(size / 2, f64::total_cmp).1;
-        let spread = (samples.y.iter().map(|y| (y - median).powi(2)).sum::<f64>() / size as f64).sqrt();
+        let sizes: Vec<f64> = match samples.outputs() {
+            1 => samples.y.clone(),
+            outputs => samples.y.chunks(outputs).map(|label| label.iter().map(|y| y * y).sum::<f64>().sqrt()).collect(),
+        };
+        let median = *sizes.clone().select_nth_unstable_by(size / 2, f64::total_cmp).1;
+        let spread = (sizes.iter().map(|y| (y - median).powi(2)).sum::<f64>() / size as f64).sqrt();
         let mut groups = BTreeMap::<_, Vec<usize>>::new();
         for row in permutation(&mut stream(0, Purpose::Evaluation, u64::MAX), size) {
-            let offset = samples.y[row] - median;
+            let offset = sizes[row] - median;
             groups.entry((offset.total_cmp(&0.0), (offset.abs() / spread).log(4.0) as u8)).or_default().push(row);
         }
         let probabilities: Vec<f64> = groups.values().map(|rows| rows.len() as f64 / size as f64).collect();
@@ -59,7 +62,6 @@ impl InputRule {
             chosen.extend(&rows[..count]);
             strata.push(Stratum { count, share: count as f64 / rows.len() as f64 });
         }
-        let y = chosen.iter().map(|&row| samples.y[row]).collect();
-        Self::stratified(Samples { x: samples.x.select(Axis(0), &chosen), y }, strata, &probabilities)
+        Self::stratified(samples.select(&chosen), strata, &probabilities)
     }
 }

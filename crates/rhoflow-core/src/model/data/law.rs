@@ -17,6 +17,11 @@ pub trait DataLaw: std::fmt::Debug + Send + Sync {
     /// The label as a function of the input, or `None` if labels are those of classes.
     fn target(&self) -> Option<&Target>;
 
+    /// If classes have labels of several outputs: those, as rows. A class's label is then the number of its row.
+    fn vectors(&self) -> Option<&Array2<f64>> {
+        None
+    }
+
     /// Orthonormal rows that span the relevant subspace.
     fn basis(&self) -> Array2<f64>;
 

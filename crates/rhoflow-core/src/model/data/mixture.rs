@@ -17,6 +17,8 @@ pub struct Mixture {
     pub classes: Vec<Class>,
     /// Each block's share of the coordinates. In finite dimension each share is a whole number of them.
     pub blocks: Vec<f64>,
+    /// See [`DataLaw::vectors`].
+    pub vectors: Option<Arc<Array2<f64>>>,
 }
 
 #[derive(Clone, Debug)]
@@ -72,6 +74,10 @@ impl DataLaw for Mixture {
         None
     }
 
+    fn vectors(&self) -> Option<&Array2<f64>> {
+        self.vectors.as_deref()
+    }
+
     fn basis(&self) -> Array2<f64> {
         Array2::eye(self.classes.iter().map(|class| class.mean.len()).max().unwrap_or(0))
     }
@@ -119,7 +125,9 @@ impl DataLaw for Mixture {
     }
 
     fn strata(&self) -> Vec<(Arc<dyn DataLaw>, f64)> {
-        let alone = |class: &Class| Arc::new(Self { classes: vec![class.clone()], blocks: self.blocks.clone() });
+        let alone = |class: &Class| {
+            Arc::new(Self { classes: vec![class.clone()], blocks: self.blocks.clone(), vectors: self.vectors.clone() })
+        };
         self.probabilities().map(|(class, probability)| (alone(class) as _, probability)).collect()
     }
 

@@ -3,7 +3,7 @@
 use super::law::{DataLaw, Nodes, Point, Symmetry, allocate};
 use super::rule::{InputRule, Samples, Stratum};
 use crate::Refusal;
-use crate::model::{Link, SCALAR, Space, Target};
+use crate::model::{Layout, Link, Space, Target};
 use crate::numerics::law::Law;
 use crate::numerics::linalg::column_squares;
 use crate::numerics::random::{Purpose, Stream, normal, stream};
@@ -77,13 +77,31 @@ impl Population {
         self.law.target()
     }
 
+    pub fn outputs(&self) -> usize {
+        self.target().map_or_else(|| self.law.vectors().map_or(1, Array2::ncols), Target::outputs)
+    }
+
+    /// An output of the label of a class.
+    fn of_class(&self, label: f64, output: usize) -> f64 {
+        self.law.vectors().map_or(label, |vectors| vectors[[label as usize, output]])
+    }
+
+    /// Labels that show whether there are classes.
+    pub fn some_labels(&self) -> Vec<f64> {
+        self.law.vectors().map_or_else(|| self.law.some_labels(), |vectors| vectors.iter().copied().collect())
+    }
+
     pub fn symmetry(&self) -> Symmetry {
         self.law.symmetry(&self.space())
     }
 
     /// Whether the label can take finitely many values, which a continuous function of continuous inputs does not.
     pub fn may_have_classes(&self) -> bool {
-        let is_steps = |target: &Target| matches!(target.link(), Link::Expression(function, _) if function.piecewise_degree() == Some(0));
+        let is_steps = |target: &Target| match target.link() {
+            Link::Expression(function, _) => function.piecewise_degree() == Some(0),
+            Link::Expressions(functions, _) => functions.iter().all(|function| function.piecewise_degree() == Some(0)),
+            Link::Teacher(_) => false,
+        };
         self.noise == 0.0 && (self.symmetry().is_binary || self.target().is_none_or(is_steps))
     }
 
@@ -91,15 +109,18 @@ impl Population {
         let basis = self.law.basis();
         let mut blocks: Vec<f64> = self.law.shares().iter().map(|share| (share * self.dim.value()).round()).collect();
         blocks[0] -= basis.nrows() as f64;
-        Space { layout: SCALAR, basis, blocks }
+        Space { layout: Layout::with_outputs(self.outputs()), basis, blocks }
     }
 
     /// Fills each row of `x` and its label from its own stream, so that a sample depends only on its number.
     pub fn draw<T: Real>(&self, stream_of: impl Fn(usize) -> Stream, mut x: ArrayViewMut2<T>, y: &mut [T]) {
-        for (index, (row, y)) in x.rows_mut().into_iter().zip(y.iter_mut()).enumerate() {
+        for (index, (row, y)) in x.rows_mut().into_iter().zip(y.chunks_exact_mut(self.outputs())).enumerate() {
             let mut random = stream_of(index);
             let label = self.law.draw(&mut random, T::floats(row.into_slice().expect("rows are contiguous")));
-            *y = T::of(if self.noise > 0.0 { label + self.noise * normal(&mut random) } else { label });
+            for (output, y) in y.iter_mut().enumerate() {
+                let label = self.of_class(label, output);
+                *y = T::of(if self.noise > 0.0 { label + self.noise * normal(&mut random) } else { label });
+            }
         }
         if let Some(target) = self.target() {
             let read = x.slice(s![.., ..target.basis().ncols()]).mapv(T::wide);
@@ -111,7 +132,7 @@ impl Population {
 
     /// `count` plain draws. The dimension must be finite.
     pub fn samples(&self, count: usize, seed: u64, purpose: Purpose) -> Samples {
-        let (mut x, mut y) = (Array2::zeros((count, self.dim.value() as usize)), vec![0.0; count]);
+        let (mut x, mut y) = (Array2::zeros((count, self.dim.value() as usize)), vec![0.0; count * self.outputs()]);
         self.draw(|index| stream(seed, purpose, index as u64), x.view_mut(), &mut y);
         Samples { x, y }
     }
@@ -156,12 +177,15 @@ impl Population {
         points.sort_by_cached_key(|Point { x, .. }| [x[k], x[..k].iter().map(|z| z * z).sum()].map(f64::to_bits));
         let x = Array2::from_shape_fn((count, k), |(point, axis)| points[point].x[axis]);
         let radii = Array2::from_shape_fn((count, space.blocks.len()), |(point, block)| points[point].x[k + block]);
-        let y = self
-            .target()
-            .map_or_else(|| points.iter().map(|point| point.label).collect(), |target| target.values(x.t()));
+        let of_class = |point: &Point| {
+            let label = point.label;
+            (0..self.outputs()).map(move |output| self.of_class(label, output))
+        };
+        let y = self.target().map_or_else(|| points.iter().flat_map(of_class).collect(), |target| target.values(x.t()));
+        let noise = self.noise.powi(2) * self.outputs() as f64;
         let total: f64 = points.iter().map(|point| point.weight).sum();
         let weight = points.iter().map(|point| point.weight / total).collect();
-        InputRule { samples: Arc::new(Samples { x, y }), radii, weight, noise: self.noise.powi(2), strata: Vec::new() }
+        InputRule { samples: Arc::new(Samples { x, y }), radii, weight, noise, strata: Vec::new() }
     }
 
     /// About `count` weighted draws in the full space, which miss nothing rare.
@@ -189,14 +213,15 @@ impl Population {
     fn stratified(&self, strata: Vec<(Arc<dyn DataLaw>, f64)>, count: usize, seed: u64) -> InputRule {
         let (laws, probabilities): (Vec<_>, Vec<_>) = strata.into_iter().unzip();
         let counts = allocate(&probabilities, count);
-        let total = counts.iter().sum();
-        let (mut x, mut y, mut first) = (Array2::zeros((total, self.dim.value() as usize)), vec![0.0; total], 0);
+        let (total, outputs) = (counts.iter().sum(), self.outputs());
+        let (mut x, mut y, mut first) =
+            (Array2::zeros((total, self.dim.value() as usize)), vec![0.0; total * outputs], 0);
         for (law, count) in laws.into_iter().zip(&counts) {
             let stream_of = |index: usize| stream(seed, Purpose::Evaluation, (first + index) as u64);
             Self { law, ..*self }.draw(
                 stream_of,
                 x.slice_mut(s![first..first + count, ..]),
-                &mut y[first..first + count],
+                &mut y[first * outputs..(first + count) * outputs],
             );
             first += count;
         }

@@ -2,14 +2,32 @@
 
 use crate::model::{Cloud, Mirror, SCALAR, Space};
 
-use ndarray::{Array2, s};
+use ndarray::{Array2, Axis, s};
 use std::sync::Arc;
 
-/// Inputs, a row for each in standard layout, and their labels.
+/// Inputs, a row for each in standard layout, and their labels, one after another.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Samples {
     pub x: Array2<f64>,
     pub y: Vec<f64>,
+}
+
+impl Samples {
+    pub fn count(&self) -> usize {
+        self.x.nrows()
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.y.len() / self.count().max(1)
+    }
+
+    pub fn label(&self, row: usize) -> &[f64] {
+        &self.y[row * self.outputs()..][..self.outputs()]
+    }
+
+    pub fn select(&self, rows: &[usize]) -> Self {
+        Self { x: self.x.select(Axis(0), rows), y: rows.iter().flat_map(|&row| self.label(row)).copied().collect() }
+    }
 }
 
 /// In reduced coordinates an input is z, and for each block the length q of its orthogonal part.
@@ -22,7 +40,7 @@ pub struct InputRule {
     /// A column for each block; none in the full space.
     pub radii: Array2<f64>,
     pub weight: Vec<f64>,
-    /// The variance of the label noise that the labels leave out.
+    /// The variance of the label noise that the labels leave out, summed over the outputs.
     pub noise: f64,
     /// If the inputs were drawn: the parts of the data that they stand for, in order.
     pub strata: Vec<Stratum>,
@@ -43,7 +61,7 @@ impl InputRule {
 
     /// Equally likely samples in the full space.
     pub fn of_samples(samples: Arc<Samples>) -> Self {
-        let count = samples.y.len();
+        let count = samples.count();
         let (weight, strata) = (vec![1.0 / count as f64; count], vec![Stratum { count, share: 0.0 }]);
         Self { samples, radii: Array2::zeros((count, 0)), weight, noise: 0.0, strata }
     }
@@ -73,6 +91,9 @@ impl InputRule {
 
     /// The same rule with each input followed by its image, if it is its own image. The label changes its sign with a.
     pub fn in_pairs(&self, mirror: Mirror) -> Option<Self> {
+        if self.samples.outputs() > 1 {
+            return None;
+        }
         let first_radius = SCALAR.w + self.samples.x.ncols();
         let mut theta = Array2::zeros((first_radius + self.radii.ncols(), self.count()));
         theta.row_mut(SCALAR.a).assign(&ndarray::aview1(&self.samples.y));

@@ -3,7 +3,7 @@
 use super::finite::{FiniteSet, Test};
 use super::population::{Dim, Population};
 use super::rule::{InputRule, Samples};
-use crate::model::{SCALAR, Space};
+use crate::model::{Layout, Space};
 use ndarray::Array2;
 use std::sync::Arc;
 
@@ -30,6 +30,13 @@ impl Data {
         match self {
             Self::Population(population) => population.dim,
             Self::Finite(set) => Dim::Finite(set.training.x.ncols()),
+        }
+    }
+
+    pub fn outputs(&self) -> usize {
+        match self {
+            Self::Population(population) => population.outputs(),
+            Self::Finite(set) => set.training.outputs(),
         }
     }
 
@@ -64,7 +71,8 @@ impl Data {
     }
 
     pub fn space(&self) -> Space {
-        let plain = || Space { layout: SCALAR, basis: Array2::zeros((0, 0)), blocks: vec![self.dim().value()] };
+        let layout = Layout::with_outputs(self.outputs());
+        let plain = || Space { layout, basis: Array2::zeros((0, 0)), blocks: vec![self.dim().value()] };
         self.population().map_or_else(plain, Population::space)
     }
 }

@@ -39,8 +39,8 @@ impl<'a> SampleStream<'a> {
 
     /// The inputs with these numbers, one after another, and their labels.
     pub fn take<T: Real>(&self, numbers: Range<u64>, dim: usize) -> (Vec<T>, Vec<T>) {
-        let count = (numbers.end - numbers.start) as usize;
-        let (mut x, mut y) = (Array2::zeros((count, dim)), vec![T::zero(); count]);
+        let (count, outputs) = ((numbers.end - numbers.start) as usize, self.data.outputs());
+        let (mut x, mut y) = (Array2::zeros((count, dim)), vec![T::zero(); count * outputs]);
         match self.data {
             Data::Population(population) => {
                 let inside = dim - self.outside.map_or(0, Outside::width);
@@ -55,10 +55,10 @@ impl<'a> SampleStream<'a> {
                 }
             }
             Data::Finite(set) => {
-                for ((mut x, y), number) in x.rows_mut().into_iter().zip(&mut y).zip(numbers) {
+                for ((mut x, y), number) in x.rows_mut().into_iter().zip(y.chunks_exact_mut(outputs)).zip(numbers) {
                     let row = self.row(set, number);
                     x.zip_mut_with(&set.training.x.row(row), |x, &stored| *x = T::of(stored));
-                    *y = T::of(set.training.y[row]);
+                    y.iter_mut().zip(set.training.label(row)).for_each(|(y, &stored)| *y = T::of(stored));
                 }
             }
         }
@@ -66,7 +66,7 @@ impl<'a> SampleStream<'a> {
     }
 
     fn row(&self, set: &FiniteSet, number: u64) -> usize {
-        let count = set.training.y.len() as u64;
+        let count = set.training.count() as u64;
         match set.order {
             Order::Random => stream(self.seed, Purpose::Order, number).random_range(0..count) as usize,
             Order::Shuffle => self.order_of(number / count, count)[(number % count) as usize],

@@ -1,9 +1,9 @@
 //! The forward and the backward pass of neurons over a few inputs, in either precision. SGD shares them.
 
-use crate::model::SCALAR;
+use crate::model::{Layout, SCALAR};
 use crate::numerics::lanes::{LANES, Lanes, keep_lanes};
 use crate::numerics::parallel::tiles;
-use crate::numerics::product::{add_product, transposed};
+use crate::numerics::product::{add_product, add_transposed_product, transposed};
 use crate::numerics::real::Real;
 use ndarray::{Array2, ArrayView2};
 
@@ -25,12 +25,13 @@ pub struct Activity<T = f64> {
     pub radial: Vec<Vec<Lanes<T>>>,
 }
 
-/// `count` inputs of `dim` coordinates each, at the start of `x`.
+/// `count` inputs of `dim` coordinates each, at the start of `x`, for neurons with this `layout`.
 #[derive(Clone, Copy)]
 pub struct Rows<'a, T> {
     pub x: &'a [T],
     pub dim: usize,
     pub count: usize,
+    pub layout: Layout,
 }
 
 impl<T: Real> Tiles<T> {
@@ -63,25 +64,34 @@ impl<T: Real> Rows<'_, T> {
     /// Sets `activity.value` to b + w·x.
     #[inline(always)]
     pub fn project(self, tile: &[Lanes<T>], activity: &mut Activity<T>) {
-        Lanes::refill(&mut activity.value, self.count, tile[SCALAR.b]);
+        Lanes::refill(&mut activity.value, self.count, tile[self.layout.b]);
         activity.slope.resize(self.count, Lanes::zero());
-        add_product(self.x, self.dim, &tile[SCALAR.w..SCALAR.w + self.dim], &mut activity.value);
+        add_product(self.x, self.dim, &tile[self.layout.w..self.layout.w + self.dim], &mut activity.value);
     }
 
-    /// Adds weight·σ to the sums of f at each input, for a weight in each lane.
+    /// Adds weight·σ to the sums of f at each input, for a weight in each lane of each output.
     #[inline(always)]
     pub fn forward(
         self,
-        (tile, weight): (&[Lanes<T>], Lanes<T>),
+        (tile, weights): (&[Lanes<T>], &[Lanes<T>]),
         activity: &mut Activity<T>,
         activate: impl FnOnce(&mut Activity<T>),
         f: &mut [Lanes<T>],
     ) {
         self.project(tile, activity);
         activate(activity);
-        for (sum, &value) in f.iter_mut().zip(&activity.value) {
-            sum.add_product(value, weight);
-            keep_lanes();
+        if let [weight] = *weights {
+            for (sum, &value) in f.iter_mut().zip(&activity.value) {
+                sum.add_product(value, weight);
+                keep_lanes();
+            }
+            return;
+        }
+        for (sums, &value) in f.chunks_exact_mut(weights.len()).zip(&activity.value) {
+            for (sum, &weight) in sums.iter_mut().zip(weights) {
+                sum.add_product(value, weight);
+                keep_lanes();
+            }
         }
     }
 
@@ -90,9 +100,45 @@ impl<T: Real> Rows<'_, T> {
         transposed(self.x, self.count, self.dim)
     }
 
-    /// Adds Σ residual·(σ, ∇σ) to one tile's `force`: all but its first row still lack the factor a.
+    /// Adds Σ residual·(σ, a·∇σ) to one tile's `force`. With one output the factor a is left out, to be applied once.
     #[inline(always)]
-    pub fn backward(self, transposed: &[T], activity: &mut Activity<T>, residuals: &[T], force: &mut [Lanes<T>]) {
+    pub fn backward(
+        self,
+        (tile, transposed): (&[Lanes<T>], &[T]),
+        activity: &mut Activity<T>,
+        residuals: &[T],
+        force: &mut [Lanes<T>],
+    ) {
+        if self.layout == SCALAR {
+            self.back_from_one(activity, residuals, force);
+        } else {
+            self.back_from_several(tile, activity, residuals, force);
+        }
+        add_product(transposed, self.count, &activity.slope, &mut force[self.layout.w..self.layout.w + self.dim]);
+    }
+
+    /// All rows but those of w, for which it multiplies each slope by what comes back to it.
+    #[inline(always)]
+    fn back_from_several(self, tile: &[Lanes<T>], activity: &mut Activity<T>, residuals: &[T], force: &mut [Lanes<T>]) {
+        let (Layout { a, b, w }, Activity { value, slope, radial }) = (self.layout, activity);
+        add_transposed_product(residuals, b - a, value, &mut force[a..b]);
+        Lanes::refill(value, self.count, Lanes::zero());
+        add_product(residuals, b - a, &tile[a..b], value);
+        for (slope, &back) in slope.iter_mut().zip(&*value) {
+            *slope = *slope * back;
+            force[b] += *slope;
+            keep_lanes();
+        }
+        for (force, radial) in force[w + self.dim..].iter_mut().zip(&*radial) {
+            for (&radial, &back) in radial.iter().zip(&*value) {
+                force.add_product(radial, back);
+                keep_lanes();
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn back_from_one(self, activity: &mut Activity<T>, residuals: &[T], force: &mut [Lanes<T>]) {
         let (mut in_a, mut in_b) = (force[SCALAR.a], force[SCALAR.b]);
         for ((&value, slope), &residual) in activity.value.iter().zip(&mut activity.slope).zip(residuals) {
             in_a.add_product(value, residual);
@@ -101,7 +147,6 @@ impl<T: Real> Rows<'_, T> {
             keep_lanes();
         }
         (force[SCALAR.a], force[SCALAR.b]) = (in_a, in_b);
-        add_product(transposed, self.count, &activity.slope, &mut force[SCALAR.w..SCALAR.w + self.dim]);
         for (force, radial) in force[SCALAR.w + self.dim..].chunks_mut(1).zip(&activity.radial) {
             add_product(residuals, residuals.len(), radial, force);
         }

@@ -3,7 +3,7 @@
 use super::pass::{self, Activity, Rows, Tiles};
 use super::smoothing::{Scratch, Smoothing};
 use super::surface::Wanted;
-use crate::model::{Activation, CloudView, InputRule, Loss, Mirror, SCALAR};
+use crate::model::{Activation, CloudView, InputRule, Layout, Loss, Mirror, SCALAR};
 use crate::numerics::lanes::{LANES, Lanes};
 use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, tiles};
 use crate::numerics::real::vectorized;
@@ -17,16 +17,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 /// The inputs, and the neurons of a wide network, that are taken at once.
 const CHUNK: usize = 96;
 const PIECE: usize = 256;
-/// A prediction this near the threshold is on it, but for rounding.
-const TIE: f64 = 1e-13;
-/// A whole curve of sampled shares stays within this many of their standard errors in about 99 runs of 100.
-const STANDARD_ERRORS: f64 = 3.0;
 
 pub struct Field {
     inputs: InputRule,
     smoothing: Arc<Smoothing>,
-    alpha: f64,
-    loss: Loss,
+    pub(super) alpha: f64,
+    pub(super) loss: Loss,
+    pub(super) layout: Layout,
     /// Whether the smoothing's surfaces serve these inputs, and the work so far where they did not.
     by_surfaces: bool,
     missed: AtomicU64,
@@ -34,22 +31,7 @@ pub struct Field {
     parity: Option<f64>,
 }
 
-/// What the predictions on a rule say.
-#[derive(Clone, Copy, Debug)]
-pub struct Estimate {
-    pub risk: f64,
-    /// The standard error of the risk, if the inputs are independent draws.
-    pub standard_error: f64,
-}
-
-/// The share of the inputs that are put in the wrong class.
-#[derive(Clone, Copy, Debug)]
-pub struct Misses {
-    pub share: f64,
-    pub sampling_error: f64,
-}
-
-/// A cloud in tiles, with α·a·mass for each.
+/// A cloud in tiles, with α·a·mass for each of their outputs.
 struct Loaded {
     neurons: Tiles,
     weights: Vec<Lanes>,
@@ -76,6 +58,7 @@ impl Field {
     pub fn new(inputs: InputRule, smoothing: Arc<Smoothing>, alpha: f64, loss: Loss) -> Self {
         Self {
             by_surfaces: smoothing.suits(inputs.radii.view()),
+            layout: Layout::with_outputs(inputs.samples.outputs()),
             inputs,
             smoothing,
             alpha,
@@ -89,7 +72,7 @@ impl Field {
         &self.inputs
     }
 
-    /// f at each input.
+    /// f at each input, with its outputs together.
     pub fn predictions(&self, cloud: CloudView) -> Vec<f64> {
         let (inputs, count) = (self.inputs.count(), cloud.mass.len());
         let work = 0.5 * self.work(0, count);
@@ -109,7 +92,7 @@ impl Field {
         let (neurons, count) = (self.load(cloud), cloud.mass.len());
         let shards = map_shards(self.inputs.count(), 12, self.work(0, count), |shard| {
             let (mut scratch, mut kept) =
-                (self.smoothing.scratch(Wanted::Slopes), vec![Activity::default(); neurons.weights.len()]);
+                (self.smoothing.scratch(Wanted::Slopes), vec![Activity::default(); count.div_ceil(LANES)]);
             let (mut predictions, mut parts) = (Vec::new(), Vec::with_capacity(shard.len() * count));
             for range in tiles(shard, CHUNK) {
                 predictions.extend(self.forward(&neurons, range.clone(), &mut kept, &mut scratch));
@@ -137,74 +120,39 @@ impl Field {
         tiles(inputs, CHUNK).flat_map(|range| self.forward(cloud, range, &mut kept, &mut scratch)).collect()
     }
 
-    pub fn estimate(&self, cloud: CloudView) -> Estimate {
-        self.score(&self.predictions(cloud))
-    }
-
-    /// The estimate from a prediction at each input.
-    pub fn score(&self, predictions: &[f64]) -> Estimate {
-        let losses = self.losses(predictions);
-        Estimate {
-            risk: self.inputs.mean(&losses) + self.inputs.noise,
-            standard_error: self.inputs.standard_error(&losses),
-        }
-    }
-
     /// The loss at each input, without the label noise that the labels leave out.
     pub fn losses(&self, predictions: &[f64]) -> Vec<f64> {
-        let mut losses = predictions.to_vec();
-        vectorized!(for (f, &y) in losses.iter_mut().zip(&self.inputs.samples.y) {
-            *f = self.loss.value(y, *f);
-        });
-        losses
-    }
-
-    /// How often f and y lie on different sides of `threshold`; a tie counts as half.
-    pub fn misses(&self, predictions: &[f64], threshold: f64) -> Misses {
-        let miss = |(y, f): (&f64, &f64)| {
-            if (f - threshold).abs() < TIE { 0.5 } else { f64::from((y - threshold) * (f - threshold) < 0.0) }
-        };
-        let misses: Vec<f64> = self.inputs.samples.y.iter().zip(predictions).map(miss).collect();
-        // A sample without a miss still allows a few in as many again.
-        let unseen = if self.inputs.is_whole() { 0.0 } else { STANDARD_ERRORS / misses.len() as f64 };
-        Misses {
-            share: self.inputs.mean(&misses),
-            sampling_error: STANDARD_ERRORS * self.inputs.standard_error(&misses) + unseen,
-        }
-    }
-
-    /// The probability of the inputs whose class would change if f were off by this `margin`.
-    pub fn borderline(&self, predictions: &[f64], threshold: f64, margin: f64) -> f64 {
-        self.inputs.mean(&Vec::from_iter(
-            predictions.iter().map(|f| f64::from((TIE..margin).contains(&(f - threshold).abs()))),
-        ))
+        vectorized!(self.loss.values(self.layout.outputs(), &self.inputs.samples.y, predictions))
     }
 
     fn load(&self, cloud: CloudView) -> Loaded {
         let neurons = padded(cloud.theta);
-        let weight =
-            |(tile, columns): (&[Lanes], _)| tile[SCALAR.a] * Lanes::load(cloud.mass.into(), &columns) * self.alpha;
-        Loaded { weights: neurons.iter().zip(tiles(0..neurons.count, LANES)).map(weight).collect(), neurons }
+        let of_tile = |(tile, columns): (&[Lanes], _)| {
+            let mass = Lanes::load(cloud.mass.into(), &columns);
+            Vec::from_iter(tile[self.layout.a..self.layout.b].iter().map(|&a| a * mass * self.alpha))
+        };
+        Loaded { weights: neurons.iter().zip(tiles(0..neurons.count, LANES)).flat_map(of_tile).collect(), neurons }
     }
 
     fn rows(&self, range: &Range<usize>) -> Rows<'_, f64> {
         let (x, dim) =
             (self.inputs.samples.x.as_slice().expect("samples are in standard layout"), self.inputs.samples.x.ncols());
-        Rows { x: &x[range.start * dim..], dim, count: range.len() }
+        Rows { x: &x[range.start * dim..], dim, count: range.len(), layout: self.layout }
     }
 
     fn activate(&self, tile: &[Lanes], range: &Range<usize>, activity: &mut Activity, scratch: &mut Scratch) {
-        let radii = &tile[SCALAR.w + self.inputs.samples.x.ncols()..];
+        let radii = &tile[self.layout.w + self.inputs.samples.x.ncols()..];
         self.smoothing.average(radii, self.inputs.radii.slice(s![range.clone(), ..]), activity, scratch);
     }
 
     /// f at a range of inputs. If `kept` has room for each tile, it keeps their activity.
     fn forward(&self, cloud: &Loaded, range: Range<usize>, kept: &mut [Activity], scratch: &mut Scratch) -> Vec<f64> {
-        let mut f = vec![Lanes::zero(); range.len()];
+        let outputs = self.layout.outputs();
+        let mut f = vec![Lanes::zero(); range.len() * outputs];
         vectorized!({
-            for (index, (tile, &weight)) in cloud.neurons.iter().zip(&cloud.weights).enumerate() {
+            for (index, (tile, weights)) in cloud.neurons.iter().zip(cloud.weights.chunks_exact(outputs)).enumerate() {
                 let activate = |activity: &mut Activity| self.activate(tile, &range, activity, scratch);
-                self.rows(&range).forward((tile, weight), &mut kept[index.min(kept.len() - 1)], activate, &mut f);
+                self.rows(&range).forward((tile, weights), &mut kept[index.min(kept.len() - 1)], activate, &mut f);
             }
             f.iter()
                 .map(
@@ -223,23 +171,26 @@ impl Field {
                 *image = sign * *f;
             }
         }
-        let (weights, labels) = (&self.inputs.weight[first..], &self.inputs.samples.y[first..]);
-        vectorized!(for ((f, weight), &y) in predictions.iter_mut().zip(weights).zip(labels) {
-            *f = weight * self.loss.residual(y, *f);
-        });
+        let (weights, outputs) = (&self.inputs.weight[first..], self.layout.outputs());
+        vectorized!(self.loss.to_residuals(outputs, &self.inputs.samples.y[first * outputs..], &mut predictions));
+        if outputs == 1 {
+            predictions.iter_mut().zip(weights).for_each(|(residual, weight)| *residual *= weight);
+        } else {
+            predictions.iter_mut().enumerate().for_each(|(index, residual)| *residual *= weights[index / outputs]);
+        }
         predictions
     }
 
     /// Σ residual·(σ, ∇σ) over some `inputs`, for the cloud's own neurons, whose activity serves both passes.
     fn own_sums(&self, cloud: &Loaded, inputs: Range<usize>) -> Array2<f64> {
         let (mut scratch, mut kept) =
-            (self.smoothing.scratch(Wanted::Slopes), vec![Activity::default(); cloud.weights.len()]);
+            (self.smoothing.scratch(Wanted::Slopes), vec![Activity::default(); cloud.neurons.iter().len()]);
         let mut sums = cloud.neurons.zeros_like();
         for range in tiles(inputs, pass::inputs_at_once(&cloud.neurons, self.inputs.samples.x.ncols())) {
             let residuals = self.residuals(self.forward(cloud, range.clone(), &mut kept, &mut scratch), range.start);
             let (rows, transposed) = (self.rows(&range), self.rows(&range).transposed());
-            vectorized!(for (activity, sums) in kept.iter_mut().zip(sums.iter_mut()) {
-                rows.backward(&transposed, activity, &residuals, sums);
+            vectorized!(for ((tile, activity), sums) in cloud.neurons.iter().zip(&mut kept).zip(sums.iter_mut()) {
+                rows.backward((tile, &transposed), activity, &residuals, sums);
             });
         }
         self.missed.fetch_add(scratch.tools.missed as u64, Ordering::Relaxed);
@@ -253,10 +204,11 @@ impl Field {
         let mut sums = points.zeros_like();
         for range in tiles(inputs, CHUNK) {
             let (rows, transposed) = (self.rows(&range), self.rows(&range).transposed());
+            let residuals = &residuals[range.start * self.layout.outputs()..range.end * self.layout.outputs()];
             vectorized!(for (tile, sums) in points.iter().zip(sums.iter_mut()) {
                 rows.project(tile, &mut activity);
                 self.activate(tile, &range, &mut activity, &mut scratch);
-                rows.backward(&transposed, &mut activity, &residuals[range.clone()], sums);
+                rows.backward((tile, &transposed), &mut activity, residuals, sums);
             });
         }
         self.missed.fetch_add(scratch.tools.missed as u64, Ordering::Relaxed);
@@ -278,7 +230,7 @@ impl Field {
         let pieces = sums.axis_chunks_iter_mut(Axis(1), PIECE).zip(points.axis_chunks_iter(Axis(1), PIECE));
         pieces
             .par_bridge()
-            .for_each(|(mut sums, points)| sums.assign(&self.sums_at(points, residuals, 0..residuals.len())));
+            .for_each(|(mut sums, points)| sums.assign(&self.sums_at(points, residuals, 0..self.inputs.count())));
         sums
     }
 }
@@ -315,8 +267,10 @@ impl Potential for Field {
                 self.over_inputs(theta, |inputs| self.sums_at(theta, &residuals, inputs))
             }
         } * self.alpha;
-        let mut inner = force.slice_mut(s![SCALAR.b.., ..]);
-        inner *= &theta.row(SCALAR.a);
+        if self.layout == SCALAR {
+            let mut inner = force.slice_mut(s![SCALAR.b.., ..]);
+            inner *= &theta.row(SCALAR.a);
+        }
         force
     }
 
@@ -334,7 +288,8 @@ impl Potential for Field {
     }
 
     fn work(&self, sources: usize, points: usize) -> f64 {
-        let each = self.smoothing.work(self.by_surfaces) + 2.0 * self.inputs.samples.x.ncols() as f64;
+        let each = self.smoothing.work(self.by_surfaces)
+            + (2 * self.inputs.samples.x.ncols() + 5 * (self.layout.outputs() - 1)) as f64;
         self.inputs.count() as f64 * (sources.max(points).next_multiple_of(LANES) as f64 * each + 300.0)
     }
 }

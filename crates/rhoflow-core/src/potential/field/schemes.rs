@@ -1,9 +1,10 @@
 //! The rules of inputs that a field is held on: in reduced coordinates a product or Sobol points, and in the full space
 //! draws or a finite set.
 
+use super::adam::{self, AdamFlow, Normalised};
 use super::predictor::Field;
 use super::smoothing::Smoothing;
-use crate::model::{InputRule, Nodes, Population, Samples};
+use crate::model::{InputRule, Nodes, Population, Problem, Samples, Source};
 use crate::numerics::memo::Memo;
 use crate::potential::Potential;
 use crate::potential::scheme::{Demand, Objective, Scheme, used};
@@ -136,11 +137,34 @@ impl Scheme for ReducedInputs {
 pub struct FullInputs<S> {
     objective: Objective,
     source: S,
+    adam: Option<AdamFlow>,
+}
+
+/// What moves the neurons under Adam, if that is the optimiser.
+pub fn adam_scheme(problem: &Problem, source: Source) -> Option<Arc<dyn Scheme>> {
+    let (objective, adam) = (Objective::of(problem), Some(AdamFlow::of(problem)?));
+    Some(match source {
+        Source::Population(population) => Arc::new(FullInputs { objective, source: population.clone(), adam }),
+        Source::Set(samples) => Arc::new(FullInputs { objective, source: samples.clone(), adam }),
+    })
 }
 
 impl<S> FullInputs<S> {
     fn field(&self, inputs: InputRule) -> Box<dyn Potential> {
-        Box::new(Field::full(inputs, &self.objective.activation, self.objective.alpha, self.objective.loss))
+        let field = Field::full(inputs, &self.objective.activation, self.objective.alpha, self.objective.loss);
+        match &self.adam {
+            Some(adam) => Box::new(Normalised(field, adam.clone())),
+            None => Box::new(field),
+        }
+    }
+
+    /// The work of a force, in plain ones.
+    fn effort(&self) -> f64 {
+        if self.adam.is_some() { adam::WORK } else { 1.0 }
+    }
+
+    fn is_jumpy(&self) -> bool {
+        self.objective.activation.has_kinks() || self.adam.as_ref().is_some_and(AdamFlow::has_jumps)
     }
 }
 
@@ -152,7 +176,7 @@ impl FullInputs<Population> {
     }
 
     pub fn of_draws(objective: Objective, source: Population) -> Arc<dyn Scheme> {
-        Arc::new(Self { objective, source })
+        Arc::new(Self { objective, source, adam: None })
     }
 }
 
@@ -165,7 +189,7 @@ impl Scheme for FullInputs<Population> {
     fn demand(&self, levels: &Levels, _: Accuracy, _: f64) -> Option<Demand> {
         let (inputs, dim) = (samples(levels) as f64, self.source.dim.value());
         let numbers = if levels.of(Axis::Samples) <= 1 { 0.0 } else { inputs * dim };
-        Some(Demand { work: inputs * (self.objective.activation.tape().work() + 2.0 * dim), numbers })
+        Some(Demand { work: self.effort() * inputs * (self.objective.activation.tape().work() + 2.0 * dim), numbers })
     }
 
     fn potential(&self, levels: &Levels, _: Accuracy) -> Box<dyn Potential> {
@@ -185,13 +209,13 @@ impl Scheme for FullInputs<Population> {
     }
 
     fn has_jumps(&self) -> bool {
-        self.objective.activation.has_kinks()
+        self.is_jumpy()
     }
 }
 
 impl FullInputs<Arc<Samples>> {
     pub fn of_set(objective: Objective, source: Arc<Samples>) -> Arc<dyn Scheme> {
-        Arc::new(Self { objective, source })
+        Arc::new(Self { objective, source, adam: None })
     }
 }
 
@@ -201,7 +225,10 @@ impl Scheme for FullInputs<Arc<Samples>> {
     }
 
     fn demand(&self, _: &Levels, _: Accuracy, _: f64) -> Option<Demand> {
-        Some(Demand { work: self.source.x.len() as f64, numbers: 0.0 })
+        Some(Demand {
+            work: self.effort() * (self.source.x.len() + self.source.y.len() - self.source.count()) as f64,
+            numbers: 0.0,
+        })
     }
 
     fn potential(&self, _: &Levels, _: Accuracy) -> Box<dyn Potential> {
@@ -209,7 +236,7 @@ impl Scheme for FullInputs<Arc<Samples>> {
     }
 
     fn describe(&self, _: &Levels) -> String {
-        format!("all {} training samples", self.source.y.len())
+        format!("all {} training samples", self.source.count())
     }
 
     fn is_finite_set(&self) -> bool {
@@ -217,6 +244,6 @@ impl Scheme for FullInputs<Arc<Samples>> {
     }
 
     fn has_jumps(&self) -> bool {
-        self.objective.activation.has_kinks()
+        self.is_jumpy()
     }
 }

@@ -57,7 +57,7 @@ impl Projection {
             Link::Expression(expr, _) => {
                 expr.degree(|row| target.map()[[row, axis]] != 0.0).filter(|&degree| degree < 24)
             }
-            Link::Teacher(_) => None,
+            Link::Expressions(..) | Link::Teacher(_) => None,
         };
         let degrees = (0..target.basis().nrows()).map(degree_in).collect();
         let teacher_energy =
@@ -122,6 +122,7 @@ impl Projection {
     pub fn degree(&self) -> Option<usize> {
         match self.target.link() {
             Link::Expression(expr, _) => expr.degree(|_| true),
+            Link::Expressions(..) => None,
             Link::Teacher(teacher) => teacher.activation.degree(),
         }
     }
@@ -171,7 +172,7 @@ impl Projection {
             Link::Teacher(teacher) => {
                 Coefficients { values: of_teacher(teacher, degree), energy: self.teacher_energy.unwrap_or(0.0) }
             }
-            Link::Expression(..) => {
+            Link::Expression(..) | Link::Expressions(..) => {
                 Integral::new(self, degree, even_nodes(degree, bandwidth, reach), reach).coefficients()
             }
         };

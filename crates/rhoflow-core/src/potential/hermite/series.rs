@@ -64,7 +64,7 @@ impl Series {
             .unwrap_or(0);
         let teacher = match target.link() {
             Link::Teacher(teacher) => Some(Teacher::clone(teacher)),
-            Link::Expression(..) => target
+            Link::Expression(..) | Link::Expressions(..) => target
                 .as_neuron()
                 .filter(|neuron| Kernel::is_closed(&objective.activation, objective.has_bias, Some(neuron))),
         };

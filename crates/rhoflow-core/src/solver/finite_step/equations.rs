@@ -1,7 +1,7 @@
 //! One step of SGD on the particles, and the velocity that many small ones have.
 
 use super::spreading::Spreading;
-use crate::model::{Cloud, Optimizer, SCALAR};
+use crate::model::{Cloud, Optimizer};
 use crate::numerics::linalg::column_squares;
 use crate::numerics::ode::State;
 use crate::potential::Potential;
@@ -52,7 +52,7 @@ impl Equations<'_> {
         if self.optimizer.sphere {
             // The rescaling takes from all of w what the noise adds to its length.
             let rate = gained / self.squares(state);
-            for row in SCALAR.w..state.nrows() {
+            for row in self.optimizer.layout.w..state.nrows() {
                 velocity.row_mut(row).scaled_add(-self.power_of_square(row), &(&state.row(row) * &rate));
             }
         }
@@ -69,7 +69,7 @@ impl Equations<'_> {
         };
         if self.optimizer.sphere {
             let ratio = self.squares(self.start.view()) / self.squares(after.view());
-            for row in SCALAR.w..state.nrows() {
+            for row in self.optimizer.layout.w..state.nrows() {
                 after.row_mut(row).zip_mut_with(&ratio.powf(self.power_of_square(row)), |x, factor| *x *= factor);
             }
         }
@@ -83,7 +83,7 @@ impl Equations<'_> {
 
     /// |w|² of each particle, kept off zero.
     pub fn squares(&self, state: ArrayView2<f64>) -> Array1<f64> {
-        Array1::from(column_squares(self.cloud(state).w(SCALAR))) + f64::MIN_POSITIVE
+        Array1::from(column_squares(self.cloud(state).w(self.optimizer.layout))) + f64::MIN_POSITIVE
     }
 
     pub fn seen(&self, state: ArrayView2<f64>) -> SolverState {

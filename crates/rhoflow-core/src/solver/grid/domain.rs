@@ -62,6 +62,9 @@ impl Domain {
     pub fn new(problem: &Problem, law: Option<(&StartLaw, &Space)>) -> Result<Self, Refusal> {
         let (law, space) = law.ok_or_else(|| refusal("the grid needs an initial law, and data with a symmetry"))?;
         let optimizer = &problem.optimizer;
+        if space.layout != SCALAR {
+            return Err(refusal("the grid serves one output"));
+        }
         if problem.activation.has_jumps() {
             return Err(refusal(
                 "with an activation that jumps, training is not the gradient flow that the grid solves",

@@ -1,7 +1,7 @@
 //! Steps taken one at a time: large batches, full batches, and noisy steps.
 
 use super::state::{Rules, State};
-use crate::model::{Batch, Cloud, Factors, SCALAR, SphereStep, rescale_tile};
+use crate::model::{Batch, Cloud, Factors, SCALAR, SphereStep, Update, rescale_tile};
 use crate::numerics::lanes::{Lanes, keep_lanes};
 use crate::numerics::parallel::WORTH_A_THREAD;
 use crate::numerics::random::{Purpose, normal, stream_of};
@@ -11,12 +11,13 @@ use rayon::prelude::*;
 use std::ops::Range;
 
 /// One tile of neurons during a step.
-struct Part<'a, T> {
-    index: usize,
-    tile: &'a mut [Lanes<T>],
-    sums: &'a mut [Lanes<T>],
-    overshoot: &'a mut Lanes,
-    noise: Option<&'a mut [Lanes]>,
+pub struct Part<'a, T> {
+    pub index: usize,
+    pub tile: &'a mut [Lanes<T>],
+    pub sums: &'a mut [Lanes<T>],
+    pub overshoot: &'a mut Lanes,
+    pub noise: Option<&'a mut [Lanes]>,
+    pub memory: &'a mut [Lanes<T>],
 }
 
 impl<T: Real> Rules<'_, T> {
@@ -26,10 +27,9 @@ impl<T: Real> Rules<'_, T> {
         }
         let mut gradient = self.gradient(state);
         for step in steps {
-            let mut factors = self.factors(&(step..step + 1))[0];
+            let factors = self.factors(&(step..step + 1))[0];
             if self.problem.sgd.batch == Batch::Full {
                 *gradient.sums() = Tiles::load((self.exact)(&Cloud::uniform(state.neurons.matrix())).view());
-                factors.iter_mut().for_each(|factors| factors.gain /= T::of(self.problem.alpha));
             } else {
                 self.gather(state, step, &mut gradient);
             }
@@ -46,16 +46,20 @@ impl<T: Real> Rules<'_, T> {
         let (optimizer, rows) = (&self.problem.optimizer, state.neurons.rows);
         let heat = optimizer.temperature.as_ref().map(|temperature| temperature.heat_of_step(self.h, step));
 
-        let work = if heat.is_some() { 60.0 } else { 3.0 } * (state.neurons.count * rows) as f64;
+        let work = if heat.is_some() { 60.0 } else { 3.0 + 6.0 * optimizer.update.memory() as f64 }
+            * (state.neurons.count * rows) as f64;
         let mut noises = state.noise.iter_mut().flat_map(Tiles::iter_mut);
         let tiles = state.neurons.iter_mut().zip(sums.iter_mut()).zip(&mut state.overshoot).enumerate();
-        let parts =
-            tiles.map(|(index, ((tile, sums), overshoot))| Part { index, tile, sums, overshoot, noise: noises.next() });
-        let step = |mut part: Part<T>| {
-            vectorized!(self.gather_step(&mut part, factors));
-            heat.into_iter().for_each(|heat| self.add_noise(&mut part, step, heat));
-            vectorized!(self.take_step(part, factors));
-        };
+        let mut memories = state.memory.iter_mut().flat_map(Tiles::iter_mut);
+        let parts = tiles.map(|(index, ((tile, sums), overshoot))| Part {
+            index,
+            tile,
+            sums,
+            overshoot,
+            noise: noises.next(),
+            memory: memories.next().unwrap_or_default(),
+        });
+        let step = |part| self.step_tile(part, step, heat, factors);
         if work < WORTH_A_THREAD {
             parts.for_each(step)
         } else {
@@ -63,12 +67,32 @@ impl<T: Real> Rules<'_, T> {
         }
     }
 
-    /// Turns a tile's sums into its step. The exact force of a full batch has its factor a already.
+    /// Moves one tile, and clears its sums.
+    pub(super) fn step_tile(&self, mut part: Part<T>, step: u64, heat: Option<f64>, mut factors: [Factors<T>; 3]) {
+        match self.problem.optimizer.update {
+            Update::Plain => vectorized!(self.gather_step(&mut part, factors)),
+            Update::Momentum(beta) => vectorized!(self.momentum_step(&mut part, beta, &mut factors)),
+            Update::Adam(adam) => vectorized!(self.adam_step(&mut part, adam, step, factors)),
+        }
+        heat.into_iter().for_each(|heat| self.add_noise(&mut part, step, heat));
+        vectorized!(self.take_step(part, factors));
+    }
+
+    /// For each layer: its rows, and the factor that its sums still lack. That is a, if there is one output.
     #[inline(always)]
-    fn gather_step(&self, Part { index, tile, sums, .. }: &mut Part<T>, [a, b, w]: [Factors<T>; 3]) {
-        let outer = if self.problem.sgd.batch == Batch::Full { self.live[*index] } else { tile[SCALAR.a] };
-        (sums[SCALAR.a], sums[SCALAR.b]) = (sums[SCALAR.a] * a.gain, sums[SCALAR.b] * outer * b.gain);
-        (outer * w.gain).scale(&mut sums[SCALAR.w..]);
+    pub(super) fn layers(&self, part: &Part<T>) -> [(Range<usize>, Lanes<T>); 3] {
+        let (layout, live) = (self.problem.layout(), self.live[part.index]);
+        let outer = if layout == SCALAR && self.problem.sgd.batch != Batch::Full { part.tile[SCALAR.a] } else { live };
+        let [a, b, w] = layout.layers(part.tile.len());
+        [(a, live), (b, outer), (w, outer)]
+    }
+
+    /// Turns a tile's sums into its step.
+    #[inline(always)]
+    fn gather_step(&self, part: &mut Part<T>, factors: [Factors<T>; 3]) {
+        for ((rows, lacking), Factors { gain, .. }) in self.layers(part).into_iter().zip(factors) {
+            (lacking * gain).scale(&mut part.sums[rows]);
+        }
     }
 
     /// Adds the noise of this `heat`. Each tile has a stream, so a wider network gives the first neurons the same noise.
@@ -86,12 +110,15 @@ impl<T: Real> Rules<'_, T> {
 
     #[inline(always)]
     fn take_step(&self, Part { index, tile, sums, overshoot, .. }: Part<T>, [a, b, w]: [Factors<T>; 3]) {
-        (tile[SCALAR.a], tile[SCALAR.b]) =
-            (tile[SCALAR.a] * a.keep + sums[SCALAR.a] * self.live[index], tile[SCALAR.b] * b.keep + sums[SCALAR.b]);
+        let layout = self.problem.layout();
+        for row in layout.a..layout.b {
+            tile[row] = tile[row] * a.keep + sums[row] * self.live[index];
+        }
+        tile[layout.b] = tile[layout.b] * b.keep + sums[layout.b];
         let mut keep = Lanes::splat(w.keep);
         if self.problem.optimizer.sphere {
             let (mut along, mut length) = (Lanes::zero(), Lanes::zero());
-            for (&w, &step) in tile[SCALAR.w..].iter().zip(&sums[SCALAR.w..]) {
+            for (&w, &step) in tile[layout.w..].iter().zip(&sums[layout.w..]) {
                 along.add_product(w, step);
                 length.add_product(step, step);
                 keep_lanes();
@@ -100,13 +127,13 @@ impl<T: Real> Rules<'_, T> {
             keep = step.keep;
             *overshoot += step.overshoot;
         }
-        for (w, &step) in tile[SCALAR.w..].iter_mut().zip(&sums[SCALAR.w..]) {
-            *w = *w * keep + step;
+        for (w, step) in tile[layout.w..].iter_mut().zip(&mut sums[layout.w..]) {
+            *w = *w * keep + std::mem::take(step);
             keep_lanes();
         }
         if self.problem.optimizer.sphere {
-            rescale_tile(&mut tile[SCALAR.w..], self.squares[index]);
+            rescale_tile(&mut tile[layout.w..], self.squares[index]);
         }
-        sums.fill(Lanes::zero());
+        sums[..layout.w].fill(Lanes::zero());
     }
 }

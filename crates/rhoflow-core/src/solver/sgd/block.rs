@@ -1,10 +1,10 @@
-//! Small batches, a block of steps at a time, as matrix products.
+//! Small batches of plain SGD with one output, a block of steps at a time, as matrix products.
 //!
 //! Within a block w = p·(w₀ + Σ cₛxₛ), where p carries the decay and the sphere. So w·xₜ = p·(w₀·xₜ + Σ cₛ·(xₛ·xₜ)) needs
 //! only w₀·xₜ and the Gram matrix, which are known beforehand, and w gets one update at the end.
 
 use super::state::{Rules, State};
-use crate::model::{Batch, Factors, Problem, SCALAR, SphereStep, rescale_tile};
+use crate::model::{Batch, Factors, Problem, SCALAR, SphereStep, Update, rescale_tile};
 use crate::numerics::expr::Evaluator;
 use crate::numerics::lanes::{Lanes, keep_lanes};
 use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, shards, tiles};
@@ -26,6 +26,9 @@ const LARGEST_BATCH: usize = 96;
 /// The steps in a block, if blocks pay. Longer ones make the products efficient, but the corrections dear.
 pub fn steps_in_block(problem: &Problem, width: usize, dim: usize) -> Option<usize> {
     let (Batch::Size(batch), None) = (problem.sgd.batch, &problem.optimizer.temperature) else { return None };
+    if problem.layout() != SCALAR || problem.optimizer.update != Update::Plain {
+        return None;
+    }
     let samples = match dim.min(width / 2) {
         0..24 => 12,
         24..160 => 24,

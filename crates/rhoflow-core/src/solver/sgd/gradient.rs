@@ -2,7 +2,7 @@
 //! whose copies would crowd the caches.
 
 use super::state::{Rules, State};
-use crate::model::SCALAR;
+use crate::model::Layout;
 use crate::numerics::lanes::{Lanes, keep_lanes};
 use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, shards, tiles};
 use crate::numerics::product::transposed;
@@ -33,10 +33,11 @@ struct Share<T> {
 }
 
 /// Samples that pass through the network together.
-struct Chunk<T> {
+pub struct Chunk<T> {
     x: Vec<T>,
-    transposed: Vec<T>,
-    y: Vec<T>,
+    pub transposed: Vec<T>,
+    pub y: Vec<T>,
+    layout: Layout,
 }
 
 struct Shard<'a, T> {
@@ -68,7 +69,8 @@ impl<T: Real> Rules<'_, T> {
 
     /// Adds the batch of a step to the gradient's sums.
     pub(super) fn gather(&self, state: &mut State<T>, step: u64, Gradient { shares, shards }: &mut Gradient<T>) {
-        let weights: Vec<Lanes<T>> = state.neurons.iter().map(|tile| tile[SCALAR.a] * self.share(state)).collect();
+        let outer = state.neurons.iter().flat_map(|tile| &tile[..self.problem.layout().b]);
+        let weights: Vec<Lanes<T>> = outer.map(|&a| a * self.share(state)).collect();
         let network = (&state.neurons, &weights[..], &shards[..]);
         if let [only] = &mut shares[..] {
             return self.gather_share(network, step, only, &mut state.sharing);
@@ -94,10 +96,11 @@ impl<T: Real> Rules<'_, T> {
         sharing: &mut SharingTrial,
     ) {
         let (mut sums, mut kept, rows) = (&mut sums.lanes[..], &mut kept[..], neurons.rows);
+        let outputs = self.problem.layout().outputs();
         let shard = |tiles: &Range<usize>| {
             Some(Shard {
                 neurons: &neurons.lanes[tiles.start * rows..tiles.end * rows],
-                weights: &weights[tiles.clone()],
+                weights: &weights[tiles.start * outputs..tiles.end * outputs],
                 sums: sums.split_off_mut(..tiles.len() * rows)?,
                 kept: kept.split_off_mut(..tiles.len())?,
             })
@@ -113,15 +116,15 @@ impl<T: Real> Rules<'_, T> {
         };
         for drawn in tiles(samples.clone(), at_once).take_while(|_| !self.is_abandoned()) {
             let chunks = self.chunks(step * self.batch() as u64 + drawn.start as u64, drawn.len(), size);
-            team::run(sharing, &mut shards, size, |own, member| vectorized!(self.pass(own, member, &chunks)));
+            team::run(sharing, &mut shards, size * outputs, |own, member| vectorized!(self.pass(own, member, &chunks)));
         }
     }
 
     /// `count` samples from number `first` on, in chunks of this `size`.
-    fn chunks(&self, first: u64, count: usize, size: usize) -> Vec<Chunk<T>> {
+    pub(super) fn chunks(&self, first: u64, count: usize, size: usize) -> Vec<Chunk<T>> {
         let chunk = |range: Range<usize>| {
             let (x, y) = self.samples.take::<T>(first + range.start as u64..first + range.end as u64, self.dim);
-            Chunk { transposed: transposed(&x, y.len(), self.dim), x, y }
+            Chunk { transposed: transposed(&x, range.len(), self.dim), x, y, layout: self.problem.layout() }
         };
         let parts = map_shards(count, size, (100 * count * self.dim) as f64, |shard| {
             tiles(shard, size).map(chunk).collect::<Vec<_>>()
@@ -132,17 +135,18 @@ impl<T: Real> Rules<'_, T> {
     /// Each tile goes back through one chunk and forward through the next, while it is in cache.
     #[inline(always)]
     fn pass(&self, own: &mut [Shard<T>], member: &mut Member, chunks: &[Chunk<T>]) {
-        let (mut evaluator, height) = (self.problem.activation.tape().evaluator(), SCALAR.w + self.dim);
+        let (mut evaluator, layout) = (self.problem.activation.tape().evaluator(), self.problem.layout());
+        let height = layout.w + self.dim;
         let (mut done, mut residuals, mut f) = (None::<&Chunk<T>>, Vec::new(), Vec::new());
         for next in chunks.iter().map(Some).chain([None]) {
             let mut parts = Vec::new();
             let (back, on) = (done.map(|chunk| (chunk.rows(), &chunk.transposed)), next.map(Chunk::rows));
             for Shard { neurons, weights, sums, kept } in &mut *own {
-                Lanes::refill(&mut f, on.map_or(0, |rows| rows.count), Lanes::zero());
-                let tiles = neurons.chunks_exact(height).zip(weights.iter().copied());
+                Lanes::refill(&mut f, on.map_or(0, |rows| rows.count * layout.outputs()), Lanes::zero());
+                let tiles = neurons.chunks_exact(height).zip(weights.chunks_exact(layout.outputs()));
                 for ((tile, sums), activity) in tiles.zip(sums.chunks_exact_mut(height)).zip(&mut **kept) {
                     if let Some((rows, transposed)) = back {
-                        rows.backward(transposed, activity, &residuals, sums);
+                        rows.backward((tile.0, transposed), activity, &residuals, sums);
                     }
                     if let Some(rows) = on {
                         rows.forward(tile, activity, |at| evaluator.apply(&mut at.value, &mut at.slope), &mut f);
@@ -153,20 +157,33 @@ impl<T: Real> Rules<'_, T> {
                 }
             }
             let Some(chunk) = next else { return };
-            let mut totals = vec![0.0; chunk.y.len()];
-            member.post(&parts);
-            member.collect(&mut totals);
-            residuals.clear();
-            for (&y, f) in chunk.y.iter().zip(totals) {
-                residuals.push(self.problem.loss.residual(y, T::of(f)));
-            }
+            self.agree_on_residuals(member, &parts, chunk, &mut residuals);
             done = next;
         }
+    }
+
+    /// Adds up the members' `parts` of the predictions at a chunk.
+    #[inline(always)]
+    pub(super) fn agree_on_residuals(
+        &self,
+        member: &mut Member,
+        parts: &[f64],
+        chunk: &Chunk<T>,
+        residuals: &mut Vec<T>,
+    ) {
+        let mut totals = vec![0.0; chunk.y.len()];
+        member.post(parts);
+        member.collect(&mut totals);
+        residuals.clear();
+        residuals.extend(totals.into_iter().map(T::of));
+        self.problem.loss.to_residuals(chunk.layout.outputs(), &chunk.y, residuals);
     }
 }
 
 impl<T> Chunk<T> {
-    fn rows(&self) -> Rows<'_, T> {
-        Rows { x: &self.x, dim: self.x.len() / self.y.len(), count: self.y.len() }
+    #[inline(always)]
+    pub fn rows(&self) -> Rows<'_, T> {
+        let count = self.y.len() / self.layout.outputs();
+        Rows { x: &self.x, dim: self.x.len() / count, count, layout: self.layout }
     }
 }

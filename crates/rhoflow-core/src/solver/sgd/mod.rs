@@ -5,7 +5,9 @@
 
 mod batch;
 mod block;
+mod fused;
 mod gradient;
+mod memory;
 mod precision;
 mod reduced;
 mod state;

@@ -143,11 +143,14 @@ impl Trainer for Guarded<'_> {
 
 impl<T: Real> State<T> {
     fn cast<U: Real>(&self) -> State<U> {
-        let Tiles { lanes, rows, count } = &self.neurons;
-        let lanes = lanes.iter().map(|lanes| Lanes::from_fn(|lane| U::of(lanes.0[lane].wide()))).collect();
+        let cast = |Tiles { lanes, rows, count }: &Tiles<T>| {
+            let lanes = lanes.iter().map(|lanes| Lanes::from_fn(|lane| U::of(lanes.0[lane].wide()))).collect();
+            Tiles { lanes, rows: *rows, count: *count }
+        };
         State {
             steps: self.steps,
-            neurons: Tiles { lanes, rows: *rows, count: *count },
+            neurons: cast(&self.neurons),
+            memory: self.memory.as_ref().map(cast),
             overshoot: self.overshoot.clone(),
             noise: self.noise.clone(),
             sharing: self.sharing.clone(),

@@ -2,7 +2,7 @@
 
 use super::trainer::{ExactForce, Iterate, Widening};
 use crate::Monitor;
-use crate::model::{Batch, Cloud, Factors, Problem, SampleStream};
+use crate::model::{Batch, Cloud, Factors, Problem, SampleStream, Update};
 use crate::numerics::lanes::Lanes;
 use crate::numerics::real::Real;
 use crate::numerics::sharing::SharingTrial;
@@ -36,6 +36,7 @@ pub struct State<T> {
     pub neurons: Tiles<T>,
     pub overshoot: Vec<Lanes>,
     pub noise: Option<Tiles>,
+    pub memory: Option<Tiles<T>>,
     pub sharing: SharingTrial,
 }
 
@@ -47,6 +48,7 @@ impl<T: Real> State<T> {
             neurons: Cloud::uniform(self.neurons.matrix()),
             overshoot: self.overshoot.iter().flat_map(|lanes| lanes.0).take(self.neurons.count).collect(),
             noise: self.noise.as_ref().map(Tiles::matrix),
+            memory: self.memory.as_ref().map(Tiles::matrix),
             widening: Widening::default(),
         }
     }
@@ -62,9 +64,15 @@ impl<T: Real> Rules<'_, T> {
         if let Batch::Size(size) = self.problem.sgd.batch { size } else { 1 }
     }
 
-    /// The factors of a, b and w in each of these steps. The gain includes α, and the mean over the batch.
+    /// What turns the sums over a batch into the force F. Those of a full batch are the exact force already.
+    pub fn mean(&self) -> f64 {
+        if self.problem.sgd.batch == Batch::Full { 1.0 } else { self.problem.alpha / self.batch() as f64 }
+    }
+
+    /// The factors of a, b and w in each of these steps. The gain of a plain step includes the [`mean`](Self::mean).
     pub fn factors(&self, steps: &Range<u64>) -> Vec<[Factors<T>; 3]> {
-        self.problem.optimizer.factors(self.h, steps, self.problem.alpha / self.batch() as f64)
+        let optimizer = &self.problem.optimizer;
+        optimizer.factors(self.h, steps, if optimizer.update == Update::Plain { self.mean() } else { 1.0 })
     }
 
     /// α/N, the weight of a·σ in f.

@@ -4,7 +4,7 @@ use super::block;
 use super::state::{Rules, State};
 use super::trainer::{ExactForce, Iterate, Trainer};
 use crate::Monitor;
-use crate::model::{Batch, Cloud, Precision, Problem, SCALAR, SampleStream};
+use crate::model::{Batch, Cloud, Precision, Problem, SampleStream};
 use crate::numerics::lanes::{LANES, Lanes};
 use crate::numerics::parallel::{WORTH_A_THREAD, tiles};
 use crate::numerics::real::Real;
@@ -13,11 +13,14 @@ use crate::potential::pass::Tiles;
 
 /// The work of one sample in a network of this size.
 pub fn sample_work(problem: &Problem, width: usize, dim: usize) -> f64 {
-    let neuron = 2.0 * dim as f64 + problem.activation.tape().work() + 30.0;
-    let noise = if problem.optimizer.is_noisy() { 60.0 * (width * (dim + SCALAR.w)) as f64 } else { 0.0 };
+    let (optimizer, layout) = (&problem.optimizer, problem.layout());
+    let neuron = (2 * dim + 5 * (layout.outputs() - 1)) as f64 + problem.activation.tape().work() + 30.0;
+    // What a step does to each parameter, whatever the batch.
+    let each = 60.0 * f64::from(optimizer.is_noisy()) + 6.0 * optimizer.update.memory() as f64;
+    let update = each * (width * (dim + layout.w)) as f64;
     let batch = if let Batch::Size(size) = problem.sgd.batch { size as f64 } else { 1.0 };
     let share = if problem.sgd.precision == Precision::F32 { 0.5 } else { 1.0 };
-    share * width.next_multiple_of(LANES) as f64 * neuron + noise / batch + 50.0 * dim as f64 + 2000.0
+    share * width.next_multiple_of(LANES) as f64 * neuron + update / batch + 50.0 * dim as f64 + 2000.0
 }
 
 pub struct Sgd<'a, T> {
@@ -33,9 +36,9 @@ impl<'a, T: Real> Sgd<'a, T> {
         resumed: Option<&Iterate>,
         (exact, monitor): (ExactForce<'a>, &'a dyn Monitor),
     ) -> Self {
-        let (width, dim) = (start.count(), start.theta.nrows() - SCALAR.w);
+        let (width, dim) = (start.count(), start.theta.nrows() - problem.layout().w);
         let columns = || tiles(0..width, LANES);
-        let squares = crate::numerics::linalg::column_squares(start.w(SCALAR));
+        let squares = crate::numerics::linalg::column_squares(start.w(problem.layout()));
         let block = block::steps_in_block(problem, width, dim);
         let rules = Rules {
             problem,
@@ -52,10 +55,15 @@ impl<'a, T: Real> Sgd<'a, T> {
         };
         let overshoot =
             |columns| resumed.map_or(Lanes::zero(), |at| Lanes::load(at.overshoot.as_slice().into(), &columns));
+        let remembered = problem.optimizer.update.memory() * start.theta.nrows();
         let state = State {
             steps: resumed.map_or(0, |at| at.steps),
             neurons: Tiles::load(resumed.map_or(start, |at| &at.neurons).theta.view()),
             overshoot: columns().map(overshoot).collect(),
+            memory: (remembered > 0).then(|| match resumed.and_then(|at| at.memory.as_ref()) {
+                Some(memory) => Tiles::load(memory.view()),
+                None => Tiles { lanes: Lanes::zeros(remembered * columns().count()), rows: remembered, count: width },
+            }),
             sharing: SharingTrial::default(),
             noise: problem.optimizer.temperature.as_ref().map(|_| match resumed.and_then(|at| at.noise.as_ref()) {
                 Some(noise) => Tiles::load(noise.view()),
@@ -90,7 +98,8 @@ impl<T: Real> Trainer for Sgd<'_, T> {
     }
 
     fn is_finite(&self) -> bool {
-        self.state.neurons.iter().all(|tile| tile[..=SCALAR.w].iter().all(|lanes| lanes.all_below(T::infinity())))
+        let first = self.rules.problem.layout().w;
+        self.state.neurons.iter().all(|tile| tile[..=first].iter().all(|lanes| lanes.all_below(T::infinity())))
     }
 }
 
@@ -99,7 +108,13 @@ impl<T: Real> Rules<'_, T> {
         let steps = state.steps..until;
         let work = steps.end.saturating_sub(steps.start) as f64 * self.batch() as f64 * self.sample_work;
         let mut run = || {
-            if self.in_blocks { self.run_blocks(state, steps.clone()) } else { self.run_batches(state, steps.clone()) }
+            if self.in_blocks {
+                self.run_blocks(state, steps.clone());
+            } else if self.is_fused() {
+                self.run_fused(state, steps.clone());
+            } else {
+                self.run_batches(state, steps.clone());
+            }
         };
         // From inside the pool, handing out work needs no thread to sleep and wake.
         if work > 20.0 * WORTH_A_THREAD { rayon::scope(|_| run()) } else { run() }

@@ -16,6 +16,9 @@ pub struct Iterate {
     pub overshoot: Vec<f64>,
     /// With temperature: the sum of each neuron's noise, before any projection.
     pub noise: Option<Array2<f64>>,
+    /// What momentum or Adam remember: the rows of a neuron, once for each number that they keep.
+    #[serde(default)]
+    pub memory: Option<Array2<f64>>,
     #[serde(default)]
     pub widening: Widening,
 }

@@ -91,6 +91,7 @@ impl<'a> Finite<'a> {
                         neurons: solved.plan.coordinates.expand(state.law),
                         overshoot,
                         noise,
+                        memory: None,
                         widening: Default::default(),
                     };
                     coupling.visit(elapsed, &iterate, next == output)

@@ -5,7 +5,7 @@ use super::finite::Finite;
 use super::rounds::Pair;
 use crate::coupling::{Checkpointer, CouplingState};
 use crate::driver::{Solved, on_steps};
-use crate::model::{Init, Problem};
+use crate::model::{Init, Problem, Update};
 use crate::outcome::{Outcome, Solver};
 use crate::study::footprint::Footprint;
 use crate::study::forecast::forecast;
@@ -144,6 +144,11 @@ pub fn compare(
 
 fn check(problem: &Problem, options: CompareOptions) -> Result<(), Refusal> {
     let (with_flow, keeps_steps) = (options.with == Trainee::Flow, problem.solver.finite_step);
+    if options.terms && problem.optimizer.update != Update::Plain {
+        let key = if problem.optimizer.update.adam().is_some() { "train.optimizer" } else { "train.momentum" };
+        let message = "the terms split plain steps, each of which is one sample's force";
+        return Err(Refusal::new(key, message, "remove it, or `--terms`"));
+    }
     if options.terms && with_flow && keeps_steps {
         let message = "a flow with finite steps has no twins, and so no terms";
         return Err(Refusal::new("solver.finite_step", message, "remove it, `--terms` or `--with flow`"));

@@ -4,7 +4,7 @@ use super::curves::{Curves, MOST_NONLINEAR};
 use super::estimate::{Doubt, Estimate, peak};
 use super::model::Size;
 use crate::driver::Solved;
-use crate::model::{Batch, Init, Population, Problem};
+use crate::model::{Batch, Init, Population, Problem, Update};
 use crate::numerics::parallel::SECOND;
 use crate::outcome::Run;
 use crate::potential::Potential;
@@ -55,6 +55,8 @@ fn obstacle(plan: &Plan) -> Option<&'static str> {
     let obstacles = [
         (problem.data.set().is_some(), "on a finite set"),
         (problem.optimizer.is_noisy(), "with a temperature"),
+        (problem.optimizer.update != Update::Plain, "with momentum or Adam"),
+        (problem.layout().outputs() > 1, "for several outputs"),
         (matches!(problem.init, Init::Given(_)), "from given weights"),
         (matches!(&problem.init, Init::Laws(laws) if laws.paired), "for paired neurons"),
         (problem.activation.has_jumps(), "for an activation that jumps"),

@@ -8,8 +8,14 @@ use crate::refine::{Axis, Levels};
 
 fn problem(inputs: &'static dyn InputLaw, target: &str, activation: &str) -> Problem {
     let target = Target::expression(Expr::parse(target, &["z1", "z2", "z3", "z4", "z5"]).unwrap(), None).unwrap();
-    let laws =
-        InitLaws { width: 3, a: ScalarLaw::Values(vec![1.0]), b: None, w: WeightLaw::Normal(1.0), paired: false };
+    let laws = InitLaws {
+        width: 3,
+        layout: SCALAR,
+        a: ScalarLaw::Values(vec![1.0]),
+        b: None,
+        w: WeightLaw::Normal(1.0),
+        paired: false,
+    };
     Problem {
         data: Data::Population(Population::new(Labelled::new(inputs, target), Dim::Finite(9), 0.0).unwrap()),
         activation: Activation::new(&Expr::parse(activation, &["u"]).unwrap()).unwrap(),

@@ -5,20 +5,27 @@ use crate::arrays::Arrays;
 use crate::experiment::fault::Fault;
 use crate::experiment::field::Field;
 use crate::memory;
+use crate::tables::MOST_KINDS;
 use ndarray::Array2;
 use rhoflow_core::Refusal;
 use rhoflow_core::model::*;
 use rhoflow_core::numerics::random::Purpose;
 use std::sync::Arc;
-use toml::Value;
 
-/// The most rows of `data.directions`, and the longest mean.
+/// The most rows of `data.directions`.
 const MOST_DIRECTIONS: usize = 1024;
-const MOST_CLASSES: usize = 1024;
-const MOST_BLOCKS: usize = 64;
 
-const FILE_KEYS: [&str; 7] =
-    ["data.path", "data.x", "data.y", "data.label", "data.columns", "data.test", "data.standardize"];
+const FILE_KEYS: [&str; 9] = [
+    "data.path",
+    "data.x",
+    "data.y",
+    "data.label",
+    "data.columns",
+    "data.test",
+    "data.standardize",
+    "data.missing",
+    "data.categories",
+];
 
 #[derive(Clone, Copy)]
 enum DataKind {
@@ -61,7 +68,10 @@ impl Reader {
         let directions = directions.as_ref().map(|matrix| matrix.view());
         if !field.value.is_table() {
             let variables: Vec<String> = (1..=MAX_VARIABLES).map(|index| format!("z{index}")).collect();
-            return Ok(Target::expression(field.expression(&variables)?, directions)?);
+            let function = |field: &Field| field.expression(&variables);
+            let functions =
+                if field.value.is_array() { field.list(1..=MOST_KINDS, function)? } else { vec![function(&field)?] };
+            return Ok(Target::expressions(functions, directions)?);
         }
         self.require("data.target.network", "\"teacher.npz\"")?;
         let teacher = self.arrays("data.target.network", Arrays::network)?.expect("it is required");
@@ -85,32 +95,6 @@ impl Reader {
         Ok(Some(directions))
     }
 
-    fn mixture(&mut self, dim: Dim) -> Result<Mixture, Fault> {
-        let message = "does not apply to a mixture, whose labels are those of its classes";
-        self.forbid(&["data.target", "data.directions"], message, "remove it, or set `data.kind`")?;
-        let classes = self.require("data.classes", "[{ label = 1, mean = [1] }, { label = -1, mean = [-1] }]")?;
-        let blocks = self.or("data.blocks", vec![1.0]).shares(dim)?;
-        Ok(Mixture { classes: classes.list(1..=MOST_CLASSES, |class| self.class(class, blocks.len()))?, blocks })
-    }
-
-    fn class(&mut self, class: &Field, blocks: usize) -> Result<Class, Fault> {
-        class.entries("{ label = 1, mean = [1, 0], std = 0.5 }")?;
-        let key = |name: &str| class.key.join(name).to_string();
-        let label = self.require(&key("label"), "1")?.number()?;
-        let weight = self.or(&key("weight"), 1).positive()?;
-        let mean = self.or(&key("mean"), Value::Array(Vec::new())).list(0..=MOST_DIRECTIONS, Field::number)?;
-        let spread = self.or(&key("std"), 1);
-        let std = match spread.value.as_array().map(Vec::len) {
-            None => vec![spread.non_negative()?; blocks],
-            Some(length) if length == blocks => spread.list(blocks..=blocks, Field::non_negative)?,
-            Some(length) => {
-                let message = format!("the list has {length} entries, but `data.blocks` has {blocks}");
-                return Err(spread.fault(message, "give one number, or one for each block"));
-            }
-        };
-        Ok(Class { label, weight, mean, std })
-    }
-
     /// Fresh samples from the population or, with `data.samples`, one set drawn from it.
     fn training_set(&mut self, population: Population) -> Result<Data, Fault> {
         let Some(field) = self.get("data.samples") else {
@@ -127,7 +111,7 @@ impl Reader {
         // Labelling holds a copy of the coordinates that the target reads, and its arguments.
         let held = |target: &Target| target.basis().nrows() + target.basis().ncols() + 2 * target.map().nrows();
         let labelling = population.target().map_or(0, held);
-        memory::check(8.0 * count as f64 * (dim + labelling + 2) as f64).map_err(|need| {
+        memory::check(8.0 * count as f64 * (dim + labelling + 2 * population.outputs()) as f64).map_err(|need| {
             field.fault(format!("a set of {count} samples in dimension {dim} {need}"), "lower it, or `data.dim`")
         })?;
         let training = Arc::new(population.samples(count, seed, Purpose::TrainingSet));
@@ -161,30 +145,5 @@ impl Field {
         }
         let rule = format!("a whole number from 1 to {MOST}, or inf");
         self.count(MOST).map(Dim::Finite).map_err(|_| self.is_not(&rule, "write it like 100, 1e6 or inf"))
-    }
-
-    /// Each block's share of the coordinates, from sizes or fractions. In finite dimension a block ends at the
-    /// nearest whole coordinate.
-    fn shares(&self, dim: Dim) -> Result<Vec<f64>, Fault> {
-        let parts = self.list(1..=MOST_BLOCKS, Field::positive)?;
-        let (total, d) = (parts.iter().sum::<f64>(), dim.value());
-        let sizes = total == d && parts.iter().all(|part| part.fract() == 0.0);
-        if !sizes && (total - 1.0).abs() > 1e-6 {
-            let remedy = format!("give whole sizes that sum to `data.dim` = {d}, or fractions that sum to 1");
-            return Err(self.fault(format!("the blocks sum to {total}"), remedy));
-        }
-        let (mut sum, mut start) = (0.0, 0.0);
-        let share = |part: &f64| {
-            sum += part;
-            let end = (sum / total * d).round();
-            match end - std::mem::replace(&mut start, end) {
-                _ if dim == Dim::Infinite => Ok(part / total),
-                0.0 => {
-                    Err(self.fault(format!("a share of {part} is none of {d} coordinates"), "raise it, or `data.dim`"))
-                }
-                size => Ok(size / d),
-            }
-        };
-        parts.iter().map(share).collect()
     }
 }

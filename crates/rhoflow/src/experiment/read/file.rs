@@ -1,14 +1,14 @@
 //! `[data]` with `kind = "file"`.
 
 use super::reader::{MOST, Reader};
-use crate::arrays::{Arrays, Flaw, flaw};
-use crate::dataset::{self, Dataset};
+use crate::arrays::{Arrays, Flaw, flaw, idx};
+use crate::dataset::{self, Dataset, Missing, Roles};
 use crate::examples;
 use crate::experiment::fault::Fault;
 use crate::experiment::field::Field;
 use crate::experiment::key::Key;
 use crate::experiment::origin;
-use crate::tables::{Naming, Table};
+use crate::tables::{MOST_KINDS, Naming, Table};
 use rhoflow_core::model::{Data, FiniteSet, Loss, Test};
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -40,23 +40,34 @@ impl Reader {
     pub(super) fn file(&mut self) -> Result<Data, Fault> {
         let synthetic = ["data.target", "data.directions", "data.noise", "data.classes", "data.blocks", "data.samples"];
         self.forbid(&synthetic, "does not apply to data from a file", "remove it")?;
-        let (table, source) = self.training_table()?;
-        let label = self.label(&table, &source)?;
-        let (inputs, chosen) = (self.inputs(&table, label, &source)?, self.chosen_loss()?);
-        let mut set = Dataset::new(table, &inputs, label, chosen).map_err(|flaw| source.fault(flaw))?;
-        let logistic = set.encoding.classes.is_some() && chosen != Some(Loss::Squared);
-        self.or("train.loss", if logistic { "logistic" } else { "squared" });
+        let (mut table, source) = self.training_table()?;
+        let (roles, own_test) = (self.roles(&table, &source)?, table.test.take());
+        let mut set = Dataset::new(table, &roles).map_err(|flaw| source.fault(flaw))?;
+        let default = match (&set.encoding.classes, set.encoding.one_hot) {
+            (None, _) => "squared",
+            (Some(_), false) => "logistic",
+            (Some(_), true) => "cross-entropy",
+        };
+        self.or("train.loss", default);
         let held_out = self.hold_out(&mut set)?;
+        if roles.missing == Missing::Mean {
+            set.fill().map_err(|flaw| source.fault(flaw))?;
+        }
         if self.or("data.standardize", true).flag()? {
             let given = self.arrays("init.from", |arrays| Ok(arrays.weights()?.w.ncols()))?;
-            set.standardize(!logistic, given == Some(inputs.len()));
+            let are_numbers = self.chosen_loss()? == Some(Loss::Squared) && !set.encoding.one_hot;
+            set.standardize(are_numbers, given == Some(set.encoding.inputs.len()));
         }
         if set.training.x.ncols() == 0 {
             let remedy = "give at least two different rows to train on";
             return Err(source.fault(flaw("has the same inputs in every training row", remedy)));
         }
-        if !held_out && let Some((table, source)) = self.test_table()? {
-            set.test_on(table).map_err(|flaw| source.fault(flaw))?;
+        let stated = if held_out { None } else { self.test_table()? };
+        if own_test.is_some() && (held_out || stated.is_some()) {
+            set.encoding.notes.push("the array `x_test` is not used, since `data.test` is given".into());
+        }
+        if let Some((table, source)) = stated.or(own_test.filter(|_| !held_out).map(|table| (*table, source))) {
+            set.test_on(table.for_testing(), roles.missing).map_err(|flaw| source.fault(flaw))?;
         }
         set.seal();
         let Dataset { training, test, encoding, .. } = set;
@@ -65,12 +76,40 @@ impl Reader {
         Ok(Data::Finite(FiniteSet { training: Arc::new(training), order: self.order()?, test, label_unit }))
     }
 
+    fn roles(&mut self, table: &Table, source: &Source) -> Result<Roles, Fault> {
+        let labels = self.labels(table, source)?;
+        let inputs = self.inputs(table, &labels, source)?;
+        let used = |entry: &Field| match column(entry, table, source)? {
+            column if inputs.contains(&column) || labels == [column] => Ok(column),
+            _ => Err(entry.is_not("an input, or the one column of the label", "remove it from this list")),
+        };
+        let categories = self.get("data.categories").map(|field| field.list(0..=MOST as usize, used)).transpose()?;
+        let choices = [("refuse", Missing::Refuse), ("drop", Missing::Drop), ("mean", Missing::Mean)];
+        let missing = self.get("data.missing").map_or(Ok(Missing::Refuse), |field| field.choice(&choices))?;
+        Ok(Roles { categories: categories.unwrap_or_default(), inputs, labels, missing, loss: self.chosen_loss()? })
+    }
+
     fn training_table(&mut self) -> Result<(Table, Source), Fault> {
         if self.get("data.x").is_some() {
+            self.name_classes_of_idx()?;
             return self.table_of_arrays("data");
         }
         self.forbid(&["data.y"], "needs `data.x` beside it", "add that; a table's label is named by `data.label`")?;
         self.table(self.require("data.path", "\"table.csv\"")?)
+    }
+
+    /// IDX labels are classes. The copy in a run's folder would not tell, so the settings must.
+    fn name_classes_of_idx(&mut self) -> Result<(), Fault> {
+        let is_whole =
+            |labels: &ndarray::ArrayD<f64>| labels.ndim() == 1 && labels.iter().all(|label| label.fract() == 0.0);
+        if self.arrays("data.y", |arrays| Ok(arrays.get(idx::NAME).is_some_and(is_whole)))? == Some(true)
+            && let Value::Array(mut listed) = self.or("data.categories", Value::Array(Vec::new())).value
+            && !listed.contains(&"y".into())
+        {
+            listed.push("y".into());
+            self.put("data.categories", listed.into());
+        }
+        Ok(())
     }
 
     fn test_table(&mut self) -> Result<Option<(Table, Source)>, Fault> {
@@ -123,10 +162,12 @@ impl Reader {
         Ok((Table::of_arrays(x, Some(&y)).map_err(|flaw| source.fault(flaw))?, source))
     }
 
-    fn label(&mut self, table: &Table, source: &Source) -> Result<usize, Fault> {
+    fn labels(&mut self, table: &Table, source: &Source) -> Result<Vec<usize>, Fault> {
         if table.naming == Naming::Arrays {
             self.forbid(&["data.label"], "does not apply to arrays, whose label is `y`", "remove it")?;
-            return table.find("y").map_err(|_| source.fault(dataset::no_labels()));
+            return Some(table.array_labels())
+                .filter(|labels| !labels.is_empty())
+                .ok_or_else(|| source.fault(dataset::no_labels()));
         }
         let last = table.variables().pop().unwrap_or_default();
         let (stated, default) = (self.get("data.label"), &*table.columns[last].name);
@@ -142,22 +183,27 @@ impl Reader {
             let checked = table.check_label(last, &inputs.transpose()?.unwrap_or_default());
             checked.map_err(|flaw| source.missing_label(flaw))?;
         }
-        column(&self.or("data.label", default), table, source)
+        let (field, mut seen) = (self.or("data.label", default), HashSet::new());
+        let once = |entry: &Field| match column(entry, table, source)? {
+            column if seen.insert(column) => Ok(column),
+            _ => Err(entry.fault("this column is in the label already", "remove it from this list")),
+        };
+        if field.value.is_array() { field.list(1..=MOST_KINDS, once) } else { Ok(vec![column(&field, table, source)?]) }
     }
 
-    fn inputs(&mut self, table: &Table, label: usize, source: &Source) -> Result<Vec<usize>, Fault> {
-        let mut seen = HashSet::from([label]);
+    fn inputs(&mut self, table: &Table, labels: &[usize], source: &Source) -> Result<Vec<usize>, Fault> {
+        let mut seen = HashSet::<usize>::from_iter(labels.iter().copied());
         let once = |entry: &Field| {
             let column = column(entry, table, source)?;
             seen.insert(column).then_some(column).ok_or_else(|| {
                 let (name, role) =
-                    (&table.columns[column].name, if column == label { "the label" } else { "an input" });
+                    (&table.columns[column].name, if labels.contains(&column) { "the label" } else { "an input" });
                 entry.fault(format!("`{name}` is {role} already"), "remove it from this list")
             })
         };
         let inputs = match self.get("data.columns") {
             Some(field) => field.list(1..=MOST as usize, once)?,
-            None => all_but(label, table).map_err(|flaw| source.fault(flaw))?,
+            None => all_but(labels, table).map_err(|flaw| source.fault(flaw))?,
         };
         if table.naming == Naming::Header {
             self.or("data.columns", Vec::from_iter(inputs.iter().map(|&column| &*table.columns[column].name)));
@@ -174,7 +220,7 @@ impl Reader {
             let remedy = "set `data.test` to a fraction, or remove it; the seed of a run is `train.seed`";
             return self.forbid(&["data.seed"], "applies only where rows are held out", remedy).map(|()| false);
         };
-        let rows = set.training.y.len();
+        let rows = set.training.count();
         let fraction = field.number().ok().filter(|fraction| (0.0..1.0).contains(fraction));
         let fraction = fraction.ok_or_else(|| field.is_not("a file, or a fraction below 1", "write it like 0.2"))?;
         let (count, seed) = ((fraction * rows as f64).round() as usize, self.or("data.seed", 0).seed()?);
@@ -205,8 +251,8 @@ fn column(field: &Field, table: &Table, source: &Source) -> Result<usize, Fault>
     data.map_err(|flaw| source.fault_at(field, flaw))
 }
 
-fn all_but(label: usize, table: &Table) -> Result<Vec<usize>, Flaw> {
-    let inputs: Vec<usize> = table.variables().into_iter().filter(|&column| column != label).collect();
+fn all_but(labels: &[usize], table: &Table) -> Result<Vec<usize>, Flaw> {
+    let inputs: Vec<usize> = table.variables().into_iter().filter(|column| !labels.contains(column)).collect();
     if inputs.is_empty() {
         return Err(flaw("has only one column", "give inputs and a label, parted by commas, semicolons or tabs"));
     }

@@ -2,6 +2,7 @@
 
 mod data;
 mod file;
+mod mixture;
 mod network;
 mod reader;
 mod times;
@@ -9,6 +10,7 @@ mod training;
 
 use super::fault::Fault;
 use super::{Experiment, schema};
+use crate::dataset::Classes;
 use crate::{Command, Encoding, Error, footprint};
 use reader::Reader;
 use rhoflow_core::Monitor;
@@ -42,6 +44,11 @@ impl Experiment {
         let read = || Reader::new(self)?.predictor();
         read().map_err(|fault| self.explain(fault))
     }
+
+    /// The classes of a mixture whose labels name them.
+    pub(crate) fn named_classes(&self) -> Result<Option<Classes>, Error> {
+        Reader::new(self).and_then(|mut reader| reader.named_classes()).map_err(|fault| self.explain(fault))
+    }
 }
 
 impl Reader {
@@ -68,17 +75,16 @@ impl Reader {
         monitor: &dyn Monitor,
     ) -> Result<(Problem, Experiment, Option<Encoding>), Fault> {
         let data = self.data()?;
-        let (init, sgd) = (self.init(data.dim())?, self.sgd()?);
+        let layout = data.space().layout;
+        let (init, sgd) = (self.init(data.dim(), layout)?, self.sgd()?);
         let timeline = self.timeline(&data, sgd.batch)?;
         let (activation, alpha, loss) = self.predictor()?;
-        if let (Loss::Logistic, Some(population)) = (loss, data.population()) {
-            training::check_two_classes(population)?;
-        }
+        training::check_labels(&data, loss)?;
         let mut problem = Problem {
             activation,
             alpha,
             loss,
-            optimizer: self.optimizer(init.has_bias())?,
+            optimizer: self.optimizer(layout, init.has_bias())?,
             observables: self.observables(&data, init.has_bias())?,
             solver: self.solver()?,
             limit: self.limit(&data)?,

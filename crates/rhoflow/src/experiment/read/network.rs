@@ -5,7 +5,7 @@ use crate::arrays::Arrays;
 use crate::experiment::fault::Fault;
 use crate::experiment::field::Field;
 use rhoflow_core::Refusal;
-use rhoflow_core::model::{Activation, Dim, Init, InitLaws, ScalarLaw, WeightLaw};
+use rhoflow_core::model::{Activation, Dim, Init, InitLaws, Layout, ScalarLaw, WeightLaw};
 use std::sync::Arc;
 use toml::{Value, toml};
 
@@ -17,8 +17,10 @@ impl Reader {
         Ok(Activation::new(&self.or(key, default).function()?).map_err(|refusal| Refusal { key, ..refusal })?)
     }
 
-    pub(super) fn init(&mut self, dim: Dim) -> Result<Init, Fault> {
-        let Some(network) = self.arrays("init.from", Arrays::network)? else { return self.laws().map(Init::Laws) };
+    pub(super) fn init(&mut self, dim: Dim, layout: Layout) -> Result<Init, Fault> {
+        let Some(network) = self.arrays("init.from", Arrays::network)? else {
+            return self.laws(layout).map(Init::Laws);
+        };
         let laws = ["init.a", "init.b", "init.w", "init.paired", "network.width"];
         let remedy = "remove it from the file, or with `--unset KEY`";
         self.forbid(&laws, "cannot stand beside `init.from`, which gives the neurons", remedy)?;
@@ -32,11 +34,15 @@ impl Reader {
                 Refusal::new("init.from", message, "give `w` a column for each input, or set `data.columns`").into()
             );
         }
+        if network.layout() != layout {
+            let message = format!("`a` has {} outputs, but the labels have {}", network.a.ncols(), layout.outputs());
+            return Err(Refusal::new("init.from", message, "give `a` the shape (neurons, outputs)").into());
+        }
         check_columns("init.from", "`w`", network.w.dim(), dim)?;
         Ok(Init::Given(Arc::new(network)))
     }
 
-    fn laws(&mut self) -> Result<InitLaws, Fault> {
+    fn laws(&mut self, layout: Layout) -> Result<InitLaws, Fault> {
         let (width, paired) = (self.or("network.width", 1000), self.or("init.paired", false).flag()?);
         if paired && width.count(MOST)? % 2 == 1 {
             return Err(width.is_not("even, since `init.paired` makes pairs of neurons", "add a neuron"));
@@ -46,6 +52,7 @@ impl Reader {
         }
         Ok(InitLaws {
             width: width.count(MOST)?,
+            layout,
             a: self.or("init.a", toml! { uniform = [-1, 1] }).scalar_law()?,
             b: self.get("init.b").map(|b| b.scalar_law()).transpose()?,
             w: self.or("init.w", toml! { normal = 1 }).weight_law()?,

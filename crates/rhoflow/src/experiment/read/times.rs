@@ -44,7 +44,7 @@ impl Reader {
             return self.require("train.time", "20")?.positive().map(Length::Time);
         };
         let steps = match (data, batch) {
-            (Data::Finite(set), Batch::Size(size)) => epochs.positive()? * set.training.y.len() as f64 / size as f64,
+            (Data::Finite(set), Batch::Size(size)) => epochs.positive()? * set.training.count() as f64 / size as f64,
             (Data::Finite(_), Batch::Full) => epochs.positive()?,
             (Data::Population(_), _) => {
                 return Err(epochs.fault("fresh samples have no epochs", "add `data.samples`, or use `train.steps`"));
