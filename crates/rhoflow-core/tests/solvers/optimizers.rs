@@ -88,7 +88,7 @@ fn sgd_approaches_the_flow_of_its_optimiser() {
         .width(32)
         .batch(4)
         .samples(100, Order::Shuffle);
-    for (update, step) in [(Update::Momentum(0.75), 0.01), (ADAM, 0.002)] {
+    for (update, step) in [(Update::Momentum(0.75), 0.01), (ADAM, 2e-4)] {
         let problem = base.clone().update(update).tolerance(1e-4);
         let flow = FLOW(&problem, &rhoflow_core::Unwatched).unwrap();
         assert!(flow.status == Status::Ok && flow.risk[3] < 0.8 * flow.risk[0], "{flow:?}");

@@ -24,8 +24,8 @@ fn two_equal_outputs_are_one() {
 fn wide_networks_follow_the_limit_with_classes_and_with_vectors() {
     let classes = problem(three_classes(12), "relu", &evenly(6.0, 2)).cross_entropy();
     let noisy = Population { noise: 0.3, ..vector(Dim::Finite(12), &["z1", "tanh(z1 + z2)"]) };
-    for problem in [classes, problem(noisy, "tanh", &evenly(2.0, 2))] {
-        let problem = problem.width(800).step(0.005).batch(8);
+    for problem in [classes, problem(noisy, "tanh", &evenly(2.0, 2)).bias(ScalarLaw::Normal(0.5))] {
+        let problem = problem.width(800).step(0.01).batch(16);
         let options = CompareOptions { terms: true, ..CompareOptions::default() };
         let comparison = study::compare(&problem, options, None, &Unwatched).unwrap();
         let (limit, network) = (&comparison.limit, comparison.network().unwrap());

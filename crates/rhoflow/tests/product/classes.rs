@@ -4,7 +4,7 @@ use crate::test_dir::{TestDir, numbers};
 use rhoflow::arrays::Arrays;
 
 const MIXTURE: &str = "[data]\ndim = 3\nclasses = [{ label = 'up', mean = [0, 3] }, { label = 'left', mean = [-3] }, \
-    { label = 'right', mean = [3] }]\n[network]\nwidth = 32\n[train]\ntime = 6\nstep = 0.02\n[solver]\ntolerance = 0.01";
+    { label = 'right', mean = [3] }]\n[network]\nwidth = 32\n[train]\ntime = 6\nstep = 0.02\n[output]\npoints = 3";
 
 #[test]
 fn a_mixture_of_words_predicts_its_classes() {
