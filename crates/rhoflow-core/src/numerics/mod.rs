@@ -3,6 +3,7 @@
 pub mod antiderivative;
 pub mod chebyshev;
 pub mod curve;
+pub mod decomposition;
 pub mod elementary;
 pub mod expr;
 pub mod hermite;

@@ -1,6 +1,7 @@
 //! Quadrature rules in one variable.
 
-use nalgebra::DMatrix;
+use super::decomposition::Eigen;
+use ndarray::Array2;
 use std::sync::OnceLock;
 
 /// The most nodes in one Gauss–Legendre panel.
@@ -24,16 +25,13 @@ impl Rule {
     /// The Gauss rule of the probability law whose monic polynomials obey pᵢ₊₁ = (x − αᵢ)pᵢ − βᵢpᵢ₋₁ (Golub–Welsch).
     pub fn gauss(count: usize, alpha: impl Fn(f64) -> f64, beta: impl Fn(f64) -> f64) -> Self {
         let centre = alpha(0.0);
-        let jacobi = DMatrix::from_fn(count, count, |i, j| match i.abs_diff(j) {
+        let jacobi = Array2::from_shape_fn((count, count), |(i, j)| match i.abs_diff(j) {
             0 => alpha(i as f64) - centre,
             1 => beta(i.max(j) as f64).sqrt(),
             _ => 0.0,
         });
-        let eigen = jacobi.symmetric_eigen();
-        let mut points: Vec<_> =
-            (0..count).map(|i| (eigen.eigenvalues[i] + centre, eigen.eigenvectors[(0, i)].powi(2))).collect();
-        points.sort_by(|p, q| p.0.total_cmp(&q.0));
-        points.into_iter().collect()
+        let Eigen { values, vectors } = Eigen::of(jacobi.view()).expect("the recurrence is finite");
+        (0..count).map(|i| (values[i] + centre, vectors[[0, i]].powi(2))).collect()
     }
 
     /// The Gauss rule of a law that is symmetric about 0; its nodes are symmetric to the last bit.

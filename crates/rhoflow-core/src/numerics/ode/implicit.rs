@@ -4,7 +4,8 @@
 //! as a preconditioner, a Krylov method needs about as many products as that rank, and all stages share them.
 
 use super::system::{Attempt, Counted, Norm, State, System, combine};
-use nalgebra::{DMatrix, DVector};
+use crate::numerics::decomposition::inverse;
+use ndarray::{Array1, Array2};
 
 pub const ORDER: f64 = 4.0;
 
@@ -51,12 +52,7 @@ pub fn step(system: &mut Counted<impl System>, y: &State, slope: &State, h: f64,
 }
 
 /// (shift − Jᵢ)⁻¹ for each particle i, or none if the system has no such blocks.
-fn inverse_blocks(
-    system: &mut Counted<impl System>,
-    y: &State,
-    slope: &State,
-    shift: f64,
-) -> Option<Vec<DMatrix<f64>>> {
+fn inverse_blocks(system: &mut Counted<impl System>, y: &State, slope: &State, shift: f64) -> Option<Vec<Array2<f64>>> {
     const NUDGE: f64 = 1e-7;
     let derivative = |row: usize| {
         let mut moved = y.clone();
@@ -68,16 +64,18 @@ fn inverse_blocks(
     };
     *system.evaluations += y.nrows() as u64;
     let block = |particle| {
-        DMatrix::from_fn(y.nrows(), y.nrows(), |i, j| f64::from(i == j) * shift - derivatives[j][[i, particle]])
+        Array2::from_shape_fn((y.nrows(), y.nrows()), |(i, j)| {
+            f64::from(i == j) * shift - derivatives[j][[i, particle]]
+        })
     };
-    (0..y.ncols()).map(|particle| block(particle).try_inverse()).collect()
+    (0..y.ncols()).map(|particle| inverse(block(particle).view())).collect()
 }
 
 /// The generalised conjugate residual method for (shift − J)·x = b.
 struct Krylov<'a> {
     y: &'a State,
     shift: f64,
-    blocks: Vec<DMatrix<f64>>,
+    blocks: Vec<Array2<f64>>,
     norm: &'a Norm<'a>,
     /// Each direction with its preconditioned image; the images are orthonormal.
     directions: Vec<(State, State)>,
@@ -88,11 +86,11 @@ impl Krylov<'_> {
         if self.blocks.is_empty() {
             return x / self.shift;
         }
-        let (mut given, mut solved) = (DVector::zeros(x.nrows()), DVector::zeros(x.nrows()));
+        let mut solved = Array1::zeros(x.nrows());
         for (mut column, block) in x.columns_mut().into_iter().zip(&self.blocks) {
-            given.iter_mut().zip(&column).for_each(|(to, from)| *to = *from);
-            block.mul_to(&given, &mut solved);
-            column.iter_mut().zip(&solved).for_each(|(to, from)| *to = *from);
+            solved.fill(0.0);
+            column.iter().zip(block.columns()).for_each(|(&given, part)| solved.scaled_add(given, &part));
+            column.assign(&solved);
         }
         x
     }

@@ -74,8 +74,10 @@ impl<T: Real> Rules<'_, T> {
             Update::Momentum(beta) => vectorized!(self.momentum_step(&mut part, beta, &mut factors)),
             Update::Adam(adam) => vectorized!(self.adam_step(&mut part, adam, step, factors)),
         }
-        heat.into_iter().for_each(|heat| self.add_noise(&mut part, step, heat));
-        vectorized!(self.take_step(part, factors));
+        if !self.takes_steps_at_once() {
+            heat.into_iter().for_each(|heat| self.add_noise(&mut part, step, heat));
+            vectorized!(self.take_step(part, factors));
+        }
     }
 
     /// For each layer: its rows, and the factor that its sums still lack. That is a, if there is one output.
