@@ -61,7 +61,8 @@ def as_setting(value: Any, key: str, arrays: dict[str, Any] | None = None) -> ob
     """Dicts, lists, strings and numbers. What stands in for a file goes into `arrays`, by its key."""
     if isinstance(value, str | os.PathLike):
         return os.fspath(value)
-    if Experiment.takes_arrays(key) and not isinstance(value, int | float):
+    is_spectrum = key.endswith("covariance") and isinstance(value, list | tuple) and all(map(np.isscalar, value))
+    if Experiment.takes_arrays(key) and not isinstance(value, int | float) and not is_spectrum:
         if arrays is None:
             raise InputError(f"{key}: a sweep cannot vary an array; save each one, and vary the paths")
         arrays[key] = value

@@ -160,6 +160,8 @@ class Run(Trained):
     risk_error: Array
     test_risk: Array | None
     test_risk_error: Array | None
+    risks: dict[str, Array] | None
+    risks_error: dict[str, Array] | None
     movement: Array | None
     movement_error: Array | None
     coefficients: dict[str, Array] | None
@@ -176,6 +178,7 @@ class Run(Trained):
     tolerance: float | None
     step: float | None
     steps: int | None
+    stages: list[dict[str, float]] | None
     method: str
 
     @cached_property

@@ -17,6 +17,7 @@ pub fn name_of(solver: Solver, run: &Run) -> &'static str {
     match (solver, run.step) {
         (Solver::Limit, Some(_)) => "limit with finite steps",
         (Solver::Flow, Some(_)) => "flow with finite steps",
+        (Solver::Sgd, _) if run.method.contains("Adam") => "Adam",
         _ => in_prose(solver),
     }
 }

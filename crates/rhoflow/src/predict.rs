@@ -2,12 +2,12 @@
 
 use crate::arrays::Flaw;
 use crate::dataset::{Classes, Encoding};
+use crate::experiment::Predictor;
 use crate::prediction::Prediction;
 use crate::tables::Table;
 use crate::{Command, Error, Job, Record};
-use ndarray::{ArrayView2, Axis, s};
-use rhoflow_core::model::{Activation, Cloud, Dim, Loss, Network};
-use rhoflow_core::numerics::parallel::{map_shards, tiles};
+use ndarray::{ArrayView2, Axis};
+use rhoflow_core::model::{Cloud, Dim, Loss, Network};
 use rhoflow_core::outcome::{Arrays, Solver};
 use rhoflow_core::{Monitor, study};
 use std::path::Path;
@@ -16,8 +16,8 @@ use std::path::Path;
 const BATCH: usize = 2048;
 
 /// What a record predicts with. Of a comparison that is its network.
-enum Predictor<'a> {
-    Network(&'a Network),
+enum Trained<'a> {
+    Network(&'a Network, Option<&'a Network>),
     Limit(Box<Job>, &'a Cloud),
 }
 
@@ -39,19 +39,20 @@ impl Record {
         read: impl FnOnce() -> Result<Table, Flaw>,
         monitor: &dyn Monitor,
     ) -> Result<Prediction, Error> {
-        let (predictor, (activation, alpha, loss)) = (self.predictor(monitor)?, self.settings.predictor()?);
+        let Predictor { activation, alpha, loss, is_linearized } = self.settings.predictor()?;
+        let predictor = self.trained(is_linearized, monitor)?;
         let flawed = |flaw: Flaw| Error::input(format!("{name} {}", flaw.message), flaw.remedy);
         let table = read().map_err(flawed)?.for_testing();
         let (dim, count) = match &predictor {
-            Predictor::Network(network) => (network.w.ncols(), network.a.ncols()),
-            Predictor::Limit(job, _) => match &job.problem().data {
+            Trained::Network(network, _) => (network.w.ncols(), network.a.ncols()),
+            Trained::Limit(job, _) => match &job.problem().data {
                 data if data.dim() == Dim::Infinite => (table.variables().len(), data.outputs()),
                 data => (data.dim().value() as usize, data.outputs()),
             },
         };
         let encoding = match &self.encoding {
             Some(encoding) if encoding.read_inputs().count() == dim && encoding.outputs() == count => encoding,
-            None if !self.settings.reads_a_table() => &self.synthetic(dim, count, loss)?,
+            None if !self.settings.reads_a_table() => &self.synthetic(dim, count, &loss)?,
             _ => {
                 let message = "the run's data.json is missing, or does not fit its weights";
                 return Err(Error::input(message, "run the folder's experiment.toml again"));
@@ -60,42 +61,47 @@ impl Record {
         let (notes, labels, mut values) = (table.notes.clone(), Vec::from_iter(encoding.labels()), Vec::new());
         for x in encoding.encode(table).map_err(flawed)?.axis_chunks_iter(Axis(0), BATCH) {
             Error::unless_stopped(monitor)?;
-            let (factor, outputs) = match &predictor {
-                Predictor::Network(network) => (alpha, outputs(network, &activation, x)),
-                Predictor::Limit(job, law) => {
-                    (1.0, study::predict(job.problem(), law, x).map_err(|refusal| self.settings.refuse(refusal))?)
+            let outputs = match &predictor {
+                Trained::Network(network, origin) => study::predict_network(network, *origin, (&activation, alpha), x),
+                Trained::Limit(job, law) => {
+                    study::predict(job.problem(), law, x).map_err(|refusal| self.settings.refuse(refusal))?
                 }
             };
             values.extend(
-                outputs
-                    .iter()
-                    .zip(labels.iter().cycle())
-                    .map(|(output, label)| label.mean + label.scale * factor * output),
+                outputs.iter().zip(labels.iter().cycle()).map(|(output, label)| label.mean + label.scale * output),
             );
         }
         if let Some(row) = values.iter().position(|value| !value.is_finite()) {
             let message = format!("the prediction for row {} of {name} is not finite", row / count + 1);
             return Err(Error::input(message, "check that row's inputs, and that the run did not diverge"));
         }
-        Ok(Prediction::new(values, encoding, loss, notes))
+        Ok(Prediction::new(values, encoding, &loss, notes))
     }
 
     /// The encoding of a run on synthetic data.
-    fn synthetic(&self, dim: usize, outputs: usize, loss: Loss) -> Result<Encoding, Error> {
+    fn synthetic(&self, dim: usize, outputs: usize, loss: &Loss) -> Result<Encoding, Error> {
         let classes = self.settings.named_classes()?.or(match loss {
-            Loss::Squared => None,
-            Loss::Logistic => Some(Classes::pair(vec!["-1".into(), "1".into()], [-1.0, 1.0])),
+            Loss::Squared | Loss::Expression(_) => None,
+            Loss::Logistic | Loss::Hinge => Some(Classes::pair(vec!["-1".into(), "1".into()], [-1.0, 1.0])),
             Loss::CrossEntropy => Some(Classes::one_hot((0..outputs).map(|class| class.to_string()).collect())),
         });
         let one_hot = classes.as_ref().is_some_and(|classes| classes.is_one_hot);
         Ok(Encoding { classes: classes.map(|classes| classes.classes), one_hot, ..Encoding::plain(dim, outputs) })
     }
 
-    fn predictor(&self, monitor: &dyn Monitor) -> Result<Predictor<'_>, Error> {
+    fn trained(&self, is_linearized: bool, monitor: &dyn Monitor) -> Result<Trained<'_>, Error> {
         match self.outcome.runs.last().map(|(solver, run)| (*solver, &run.arrays)) {
-            Some((_, Arrays { weights: Some(network), .. })) => Ok(Predictor::Network(network)),
+            Some((_, Arrays { weights: Some(network), origin, .. })) => {
+                let fits = |origin: &Network| (origin.a.dim(), origin.w.dim()) == (network.a.dim(), network.w.dim());
+                let origin = origin.as_ref().filter(|origin| is_linearized && fits(origin));
+                if is_linearized && origin.is_none() {
+                    let message = "the run's start.npz is missing, or does not fit its weights";
+                    return Err(Error::input(message, "run the folder's experiment.toml again"));
+                }
+                Ok(Trained::Network(network, origin))
+            }
             Some((Solver::Limit, Arrays { law: Some(law), .. })) => {
-                Ok(Predictor::Limit(Job::new(&self.settings, Command::Limit, monitor)?.into(), law))
+                Ok(Trained::Limit(Job::new(&self.settings, Command::Limit, monitor)?.into(), law))
             }
             _ => {
                 let remedy = "give a run of `limit`, `sgd`, `flow` or `compare` that did not diverge and kept its weights: \
@@ -104,19 +110,4 @@ impl Record {
             }
         }
     }
-}
-
-/// (1/N) Σᵢ aᵢ·σ(wᵢ·x + bᵢ) for each row x.
-fn outputs(network: &Network, activation: &Activation, x: ArrayView2<f64>) -> Vec<f64> {
-    let width = network.width();
-    let tile = |rows: std::ops::Range<usize>| {
-        let mut arguments = x.slice(s![rows, ..]).dot(&network.w.t());
-        network.b.iter().for_each(|b| arguments += b);
-        let arguments = crate::tables::row_major(arguments);
-        let values = activation.tape().columns(arguments.len(), &[&arguments]).swap_remove(0);
-        let values = ArrayView2::from_shape((values.len() / width, width), &values).expect("one for each neuron");
-        crate::tables::row_major(values.dot(&network.a) / width as f64)
-    };
-    let (work, rows) = (x.nrows() as f64 * (width * (x.ncols() + 20)) as f64, ((1 << 18) / width).clamp(1, 256));
-    map_shards(x.nrows(), rows, work, |shard| tiles(shard, rows).flat_map(tile).collect::<Vec<f64>>()).concat()
 }

@@ -21,19 +21,19 @@ pub struct Classes {
     pub names: Vec<String>,
     /// The index of each row's class.
     pub chosen: Vec<usize>,
-    /// Unless the loss is the squared one: the probability of each class, row after row.
+    /// Under the logistic loss and the cross-entropy: the probability of each class, row after row.
     pub probabilities: Option<Vec<f64>>,
 }
 
 impl Prediction {
-    pub(crate) fn new(values: Vec<f64>, encoding: &Encoding, loss: Loss, notes: Vec<String>) -> Self {
+    pub(crate) fn new(values: Vec<f64>, encoding: &Encoding, loss: &Loss, notes: Vec<String>) -> Self {
         let classes = encoding.classes.as_ref().map(|classes| {
             let chosen = |scores: &[f64]| match scores {
                 [score] => usize::from(*score > classes[0].value.midpoint(classes[1].value)),
                 _ => best(scores),
             };
             let probabilities = match loss {
-                Loss::Squared => None,
+                Loss::Squared | Loss::Hinge | Loss::Expression(_) => None,
                 Loss::Logistic => Some(values.iter().flat_map(|&value| [sigmoid(-value), sigmoid(value)]).collect()),
                 Loss::CrossEntropy => {
                     let mut scores = values.clone();

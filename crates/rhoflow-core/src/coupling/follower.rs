@@ -61,7 +61,7 @@ fn first_levels(limit: &Solved, width: usize) -> Levels {
     let levels = limit.refined.levels.clone();
     if !limit.plan.is_sampled() {
         // One level usually saves training again for the twins' sake.
-        return if limit.force_work(width) < 1e-3 * SECOND && limit.plan.method.carries_tracers() {
+        return if limit.force_work(width) < 1e-3 * SECOND && limit.plan.carries_tracers() {
             limit.finer_than(&levels)
         } else {
             levels
@@ -115,7 +115,7 @@ impl<'a> Coupling<'a> {
     /// Sees the network at a time on the schedule's clock. If it stops, it has changed nothing.
     pub fn visit(&mut self, elapsed: f64, iterate: &Iterate, is_output: bool) -> Result<(), Stop> {
         let Self { fine, coarse, splitter, state, .. } = self;
-        let driven = !fine.limit.plan.method.carries_tracers();
+        let driven = !fine.limit.plan.carries_tracers();
         let is_coarse = is_output || state.latest.is_none_or(|(_, skipped)| skipped);
         let before = state
             .sums
@@ -124,7 +124,7 @@ impl<'a> Coupling<'a> {
             .filter(|_| !driven && splitter.as_ref().is_some_and(Splitter::has_steps));
         let (passed, rough) = rayon::join(
             || fine.pass(before, elapsed),
-            || (is_output || (driven && is_coarse)).then(|| coarse.path.at_elapsed(elapsed)).transpose(),
+            || (is_output || (driven && is_coarse)).then(|| coarse.at(elapsed)).transpose(),
         );
         let ((middle, law), rough) = (passed?, rough?);
         state.latest = Some((iterate.steps, !is_coarse));
@@ -165,7 +165,7 @@ impl<'a> Coupling<'a> {
             }
             _ => (self.fine.squared_gaps(law, neurons), squared_distances(law.carried.view(), rough.carried.view())),
         };
-        add(&mut self.state.gap, distance(network.predictions(neurons.view())), gaps);
+        add(&mut self.state.gap, distance(network.predictions(self.fine.model(neurons).view())), gaps);
         add(&mut self.state.gap_error, distance(self.coarse.predict(limit, rough)), errors);
     }
 }

@@ -10,7 +10,7 @@ use crate::model::{Cloud, CloudView, InputRule, Loss, Population, Problem, Sampl
 use crate::numerics::linalg::squared_distances;
 use crate::numerics::parallel::tiles;
 use crate::numerics::random::Purpose;
-use crate::potential::{Field, Potential};
+use crate::potential::{Field, Objective, Potential};
 use crate::solver::path::SolverState;
 use crate::solver::sgd::Iterate;
 use ndarray::{Array2, ArrayView2};
@@ -118,15 +118,16 @@ impl<'a> Splitter<'a> {
 
     /// G(θ; cloud) − G(θ; ρ) on the samples, where ρ predicts `limit`.
     fn difference(&self, samples: &Arc<Samples>, limit: &[f64], cloud: &Cloud, theta: ArrayView2<f64>) -> Array2<f64> {
-        let Problem { activation, alpha, loss, .. } = self.problem;
+        let loss = &self.problem.loss;
         let mut own = field_on(self.problem, InputRule::of_samples(samples.clone())).predictions(cloud.view());
         let mut limit = limit.to_vec();
-        [&mut own, &mut limit].into_iter().for_each(|f| loss.to_residuals(samples.outputs(), &samples.y, f));
+        [&mut own, &mut limit].into_iter().for_each(|f| loss.to_residuals(samples.outputs(), &samples.y, f, 0.0));
         let residuals = own.iter().zip(limit).map(|(own, limit)| own - limit);
         // With no neurons, the residual of the squared loss is the label.
         let inputs = InputRule::of_samples(Arc::new(Samples { x: samples.x.clone(), y: residuals.collect() }));
         let nothing = CloudView { theta: theta.slice(ndarray::s![.., ..0]), mass: &[] };
-        Field::full(inputs, activation, *alpha, Loss::Squared).force(nothing, Some(theta))
+        Field::full(inputs, &Objective { loss: Loss::Squared, ..Objective::of(self.problem) })
+            .force(nothing, Some(theta))
     }
 
     fn interval(&self, from: &SyncPoint, to: &SyncPoint) -> Interval<'a> {

@@ -52,7 +52,7 @@ pub fn zero_predictor(summary: &Summary, risk: f64, allowed: f64) -> Option<Note
 /// The same for a risk that is sampled.
 pub fn zero_predictor_on(summary: &Summary, sample: &Field) -> Option<Note> {
     let estimate = sample.score(&sample.zeros());
-    let is_telling = estimate.standard_error <= HEAVY_TAIL * estimate.risk;
+    let is_telling = estimate.standard_error <= HEAVY_TAIL * estimate.risk.abs();
     let allowed = STANDARD_ERRORS * estimate.standard_error + SHARE_OF_RISK * summary.scale;
     zero_predictor(summary, estimate.risk, allowed).filter(|_| is_telling)
 }
@@ -95,8 +95,8 @@ pub fn fresh_inputs(
         let (field, predictions) = predict(count, round);
         let (sampled, error) = sampled_risk(summary, &field, &predictions);
         let allowed =
-            claim.error + STANDARD_ERRORS * error + SHARE_OF_RISK * claim.risk + SHARE_OF_SCALE * summary.scale;
-        let may_miss_a_tail = sampled < claim.risk && error > HEAVY_TAIL * sampled;
+            claim.error + STANDARD_ERRORS * error + SHARE_OF_RISK * claim.risk.abs() + SHARE_OF_SCALE * summary.scale;
+        let may_miss_a_tail = sampled < claim.risk && error > HEAVY_TAIL * sampled.abs();
         if (sampled - claim.risk).abs() <= allowed || may_miss_a_tail {
             return None;
         }

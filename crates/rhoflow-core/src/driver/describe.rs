@@ -5,16 +5,15 @@ use super::refinable::described;
 use super::solved::Solved;
 use super::{checks, probes};
 use crate::measure::{Observation, Recorder, Setting};
-use crate::model::{Cloud, Network};
+use crate::model::{Cloud, CloudView, Network};
 use crate::numerics::parallel::SECOND;
 use crate::outcome::{Density, Run, Snapshot, Solver};
 use crate::refine::{Axis, Levels};
 use crate::solver::Plan;
-use crate::solver::particles::{LOOSEST_STEP, Particles};
+use crate::solver::particles::LOOSEST_STEP;
 use crate::solver::path::{Path, SolverState};
 use crate::{Monitor, NoteKind, Status, Stop};
 use ndarray::{ArrayD, Axis as Along};
-use std::sync::Arc;
 use std::time::Instant;
 
 /// The error in L¹ that a grid's density is refined to, if that is cheap.
@@ -65,7 +64,7 @@ impl Solved<'_> {
             }
             Status::Unconverged if refined.error.peak() <= plan.tolerance * run.scale => Some(self.explain_relative()),
             Status::Unconverged => {
-                let worst = refined.worst.filter(|(_, error)| *error > plan.scheme.error() * run.scale);
+                let worst = refined.worst.filter(|(_, error)| *error > plan.fixed_error() * run.scale);
                 let source = worst.map(|(axis, _)| axis.describe(&plan.problem.space().variables()));
                 Some(format!(
                     "The error is {:.1e} of the scale, above the tolerance {:.1e}; most of it comes from {}. Raise \
@@ -75,7 +74,7 @@ impl Solved<'_> {
                     source.as_deref().unwrap_or("the target's Hermite coefficients, or rounding")
                 ))
             }
-            Status::Diverged if !plan.method.is_gradient_flow() => Some(format!(
+            Status::Diverged if !plan.is_gradient_flow() => Some(format!(
                 "With this step the solution blows up after t = {reached}, as SGD would. Lower `train.step`."
             )),
             Status::Diverged => Some(format!(
@@ -112,7 +111,7 @@ impl Solved<'_> {
             }
             None => self.pass(&described(plan.solver, &self.refined.levels), times, monitor)?,
         };
-        if plan.solver == Solver::Limit && plan.method.carries_tracers() && monitor.wants_tracers() {
+        if plan.solver == Solver::Limit && plan.carries_tracers() && monitor.wants_tracers() {
             self.trace(&mut run, monitor);
         }
         Ok(run)
@@ -167,12 +166,15 @@ impl Solved<'_> {
             let end = path.at(last)?;
             checks::record(
                 &mut run,
-                self.check(path.potential(), [&start, &end].map(SolverState::sources), &penalties),
+                self.check(last, path.potential(), [&start, &end].map(SolverState::sources), &penalties),
             );
         }
         let last = path.at(self.end(times))?;
-        let last =
-            plan.coordinates.expand(if path.stepper.mesh().is_some() { last.sources().clone() } else { last.law });
+        let last = plan.coordinates.expand(if path.stepper.mesh().is_some() || problem.is_linearized {
+            last.sources().clone()
+        } else {
+            last.law
+        });
         self.close(&mut run, &path, last, &densities);
         run.method = format!("{}; {}", plan.describe(levels, &self.refined.finest), path.stepper.describe());
         Ok(run)
@@ -184,8 +186,13 @@ impl Solved<'_> {
         if plan.solver == Solver::Limit {
             run.arrays.law = Some(last);
         } else if plan.coordinates.reduced().is_none() {
-            run.arrays.weights =
-                Some(Network::from_columns(last.theta.view(), problem.layout(), problem.init.has_bias()));
+            let network =
+                |cloud: CloudView| Some(Network::from_columns(cloud.theta, problem.layout(), problem.init.has_bias()));
+            [run.arrays.weights, run.arrays.origin] = if problem.is_linearized {
+                last.view().now_and_origin().map(network)
+            } else {
+                [network(last.view()), None]
+            };
         }
         if let Some(mesh) = path.stepper.mesh() {
             let axes = problem.space().variables().into_iter().zip(&mesh.variables);
@@ -235,7 +242,7 @@ impl Solved<'_> {
     /// Replaces the snapshots by tracers that are spread as the law is. They need only the accuracy of a picture.
     fn trace(&self, run: &mut Run, monitor: &dyn Monitor) {
         let (Some(tracers), Some(last)) = (self.plan.start.tracers(), run.arrays.snapshots.last()) else { return };
-        let rough = Plan { method: Arc::new(Particles { step_tolerance: Some(LOOSEST_STEP) }), ..self.plan.clone() };
+        let rough = Plan { step_tolerance: Some(LOOSEST_STEP), ..self.plan.clone() };
         let problem = self.plan.problem;
         let budget = self.refined.work.min(0.3 * problem.budget()).max(0.5 * problem.side_budget());
         let mut path = rough.path(&self.refined.anchor, Some(tracers.theta.view()), (last.t, budget), monitor);

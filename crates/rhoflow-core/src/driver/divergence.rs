@@ -1,8 +1,8 @@
 //! Whether SGD has blown up, and at which step. A spike of the risk that passes, as at the edge of stability, is no blow-up.
 
+use super::evaluators::Evaluators;
 use super::training::Training;
 use crate::Monitor;
-use crate::measure::RiskEvaluator;
 use crate::model::{Clock, Cloud, InputRule, Problem};
 use crate::solver::sgd::Iterate;
 
@@ -40,7 +40,7 @@ pub enum Health {
 pub struct Watch<'s, 'a> {
     training: &'s Training<'a>,
     start: &'s Cloud,
-    evaluator: &'s RiskEvaluator,
+    evaluator: &'s Evaluators<'s>,
     monitor: &'s dyn Monitor,
     first_risk: OnceCell<f64>,
     inputs: OnceCell<InputRule>,
@@ -56,7 +56,7 @@ impl<'s, 'a> Watch<'s, 'a> {
     pub fn new(
         training: &'s Training<'a>,
         start: &'s Cloud,
-        evaluator: &'s RiskEvaluator,
+        evaluator: &'s Evaluators<'s>,
         monitor: &'s dyn Monitor,
     ) -> Self {
         Self {
@@ -83,7 +83,7 @@ impl<'s, 'a> Watch<'s, 'a> {
     }
 
     fn first_risk(&self) -> f64 {
-        *self.first_risk.get_or_init(|| self.evaluator.estimate(self.start).risk)
+        *self.first_risk.get_or_init(|| self.evaluator.estimate(0, self.start).risk)
     }
 
     fn usual(&self) -> f64 {
@@ -98,7 +98,8 @@ impl<'s, 'a> Watch<'s, 'a> {
             return Health::High;
         }
         let has_learned = risk < DEAD * self.first_risk().min(self.training.summary.scale);
-        let is_dead = (!has_learned || self.has_exploded(iterate)) && self.is_mostly_flat(&iterate.neurons);
+        let may_die = !self.training.problem.is_linearized;
+        let is_dead = may_die && (!has_learned || self.has_exploded(iterate)) && self.is_mostly_flat(&iterate.neurons);
         if is_dead { Health::Dead } else { Health::Sound }
     }
 
@@ -107,8 +108,8 @@ impl<'s, 'a> Watch<'s, 'a> {
         let t = self.training.time(iterate.steps).min(self.training.problem.horizon);
         let rate = optimizer.fastest_rate();
         let furthest = size(&self.start.theta) + (rate * optimizer.clock.elapsed(t) * self.usual()).sqrt();
-        let is_gradient = optimizer.temperature.is_none() && optimizer.update.adam().is_none();
-        is_gradient && size(&iterate.neurons.theta) > EXPLODED * furthest
+        let is_gradient = !optimizer.is_noisy() && !optimizer.is_adam() && self.training.problem.is_plain();
+        is_gradient && self.training.problem.loss.is_named() && size(&iterate.neurons.theta) > EXPLODED * furthest
     }
 
     fn is_mostly_flat(&self, neurons: &Cloud) -> bool {
@@ -130,13 +131,13 @@ impl<'s, 'a> Watch<'s, 'a> {
     }
 
     fn look(&self, iterate: &Iterate) -> (Health, f64) {
-        let risk = self.evaluator.estimate(&iterate.neurons).risk;
+        let risk = self.evaluator.estimate(iterate.steps, &iterate.neurons).risk;
         (self.health(iterate, risk), risk)
     }
 
     /// The step at which the run blew up, if it has, given its `end` and the risk there if that is known.
     pub fn blow_up_before(&self, end: &Iterate, risk: Option<f64>) -> Option<u64> {
-        let risk = risk.unwrap_or_else(|| self.evaluator.estimate(&end.neurons).risk);
+        let risk = risk.unwrap_or_else(|| self.evaluator.estimate(end.steps, &end.neurons).risk);
         let is_lost = match self.health(end, risk) {
             Health::Hopeless => true,
             Health::Dead if self.has_exploded(end) => true,
@@ -156,9 +157,15 @@ impl<'s, 'a> Watch<'s, 'a> {
     /// Trains on from the end, at the last step's pace and without noise, to see whether the risk comes back.
     fn recovers(&self, end: &Iterate, least_steps: u64) -> bool {
         let (training, mut problem): (_, Problem) = (self.training, self.training.problem.clone());
-        let length = problem.optimizer.clock.step_lengths(training.h, end.steps.saturating_sub(1), 1)[0];
-        let was_heated = problem.optimizer.temperature.take().is_some();
-        problem.optimizer.clock = Clock::Steady(length / training.h);
+        let last = training.problem.in_stages().last().expect("there is a stage");
+        if last.is_still() {
+            return true;
+        }
+        let h = training.problem.step_of(last, training.h);
+        let length = last.optimizer.clock.step_lengths(h, end.steps.saturating_sub(last.before.steps + 1), 1)[0];
+        let optimizer = problem.stages.last_mut().map_or(&mut problem.optimizer, |stage| &mut stage.optimizer);
+        let was_heated = optimizer.temperature.take().is_some();
+        optimizer.clock = Clock::Steady(length / h);
         let affordable = (problem.side_budget() / training.step_work()) as u64;
         let most = least_steps.max(affordable.clamp(STEPS_AHEAD.0, STEPS_AHEAD.1));
         let (onward, resumed) = (training.of(&problem), Iterate { noise: None, ..end.clone() });

@@ -18,6 +18,8 @@ pub struct Gauge {
     least: f64,
     allowed: f64,
     relative: Option<f64>,
+    /// No risk is below this.
+    floor: f64,
 }
 
 impl Gauge {
@@ -32,10 +34,12 @@ impl Gauge {
     /// A finite set has no noise that a network could not fit.
     fn new(plan: &Plan, source: Option<Source>) -> Self {
         let (scale, relative) = (plan.summary.scale, plan.problem.solver.relative_tolerance);
-        let noise = source.and_then(|source| source.population()).map_or(0.0, |population| population.noise.powi(2));
+        let population = source.and_then(|source| source.population()).filter(|_| plan.problem.has_named_losses());
+        let noise = population.map_or(0.0, |population| population.noise.powi(2));
         let allowed = plan.tolerance * scale;
         let knee = relative.map_or(0.0, |relative| allowed / relative.ln_1p());
-        Self { noise, knee, least: (ROUNDING * scale).min(knee), allowed, relative }
+        let floor = if plan.problem.has_named_losses() { 0.0 } else { f64::NEG_INFINITY };
+        Self { noise, knee, least: (ROUNDING * scale).min(knee), allowed, relative, floor }
     }
 
     fn excess(&self, risk: f64) -> Option<f64> {
@@ -63,7 +67,7 @@ impl Gauge {
             if risk != *value {
                 *error = self.risk(*value + *error) - risk;
             }
-            *value = risk.max(0.0);
+            *value = risk.max(self.floor);
         }
     }
 

@@ -13,7 +13,7 @@ const SHARES: (f64, f64) = (0.2, 0.05);
 impl Solved<'_> {
     pub(super) fn add_movement(&self, run: &mut Run, monitor: &dyn Monitor) {
         let problem = Problem { observables: Vec::new(), ..self.plan.problem.clone() };
-        let method = particle_method(&problem.optimizer);
+        let method = particle_method(&problem, &problem);
         let plan = Plan { method, tolerance: SAMPLED_TOLERANCE, ..self.plan.clone().for_problem(&problem) };
         let budget = (SHARES.0 * self.refined.work).max(SHARES.1 * problem.side_budget());
         let particles = Solved::within(plan, budget, monitor).run(Instant::now(), monitor);

@@ -2,6 +2,7 @@
 
 use super::checks::{self, Claim};
 use super::divergence::{Health, Watch};
+use super::evaluators::Evaluators;
 use super::step::{default_step, round_down};
 use super::training::Training;
 use crate::measure::{Observation, Recorder, RiskEstimate, RiskEvaluator, Setting};
@@ -19,6 +20,7 @@ const SLICE: f64 = 0.2 * SECOND;
 const RECORDING: f64 = 0.8;
 const LAST_SHARE: f64 = 0.25;
 
+const ON_A_SAMPLE: &str = "a is the best on a fixed sample of the inputs, and the risk is taken on others.";
 const NO_WEIGHTS: &str = "There are too many weights to draw or to keep: the start has its overlaps drawn, and only the snapshots hold the neurons.";
 
 /// What goes along with a run of SGD: it may see the network between the outputs, and it keeps the checkpoints.
@@ -42,15 +44,16 @@ pub fn train(
     monitor: &dyn Monitor,
 ) -> Run {
     let (Training { problem, summary, h, .. }, times) = (training, training.outputs.len());
-    let work = training.total as f64 * training.step_work();
+    let work = training.work();
     let (budget, each) = ((RECORDING * work).max(problem.side_budget()), (1.0 - LAST_SHARE) / times.max(1) as f64);
     // One estimate cannot be interrupted, so it stays short.
     let budgets = [each, each.max(LAST_SHARE)].map(|share| (share * budget).min(SECOND));
-    let evaluator = |budget: f64| RiskEvaluator::of_training(problem, summary, start.count(), budget);
+    let evaluator = |budget: f64| Evaluators::new(training, budget);
     let ((iterate, run), cheap) = (resumed.unzip(), evaluator(LOOK));
     let setting = Setting {
         problem,
         summary,
+        summaries: &training.summaries,
         plan: None,
         is_search: false,
         sources: start.count(),
@@ -69,7 +72,7 @@ pub fn train(
         recorder: Recorder::new(setting),
         companion,
         run: run.unwrap_or_default(),
-        slice: (SLICE / training.step_work()) as u64,
+
         monitor,
     };
     let outcome = training.with_trainer(start, iterate.as_ref(), monitor, |trainer| {
@@ -77,19 +80,31 @@ pub fn train(
         observer.finish(trainer, outcome)
     });
     let status = outcome.err().map_or(Status::Ok, Status::from).max(observer.run.status);
-    let method = training.describe(&observer.evaluator.describe());
-    let mut run = Run { status, scale: summary.scale, step: Some(*h), method, ..observer.run };
+    let method = training.describe(&observer.evaluator.at(training.total).describe());
+    let mut run = Run {
+        status,
+        scale: summary.scale,
+        step: Some(*h).filter(|_| !problem.has_stages() && problem.horizon > 0.0),
+        method,
+        ..observer.run
+    };
     if status == Status::Diverged {
-        let (safe, steps) =
-            (default_step(problem, None, monitor).unwrap_or(*h).min(round_down(h / 4.0)), run.steps.unwrap_or(0));
-        run.notes.push(NoteKind::Remark.note(format!(
-            "SGD diverged at t = {}, in step {steps}: the step {h:e} is too large. Try `train.step = {safe:e}`.",
-            training.time(steps)
-        )));
+        run.notes.push(NoteKind::Remark.note(advise(training, run.steps.unwrap_or(0), monitor)));
     }
+    run.notes.extend(training.solves_on_sample().then(|| NoteKind::Approximation.note(ON_A_SAMPLE)));
     observer.recorder.finish(&mut run);
     run.restore_units(problem.data.label_unit());
     Run { seconds: training.started.elapsed().as_secs_f64(), ..run }
+}
+
+/// What to say of a run that diverged in this step.
+fn advise(training: &Training, steps: u64, monitor: &dyn Monitor) -> String {
+    let (problem, index) = (training.problem, training.problem.stage_of_step(steps.saturating_sub(1)));
+    let (stage, t) = (&problem.in_stages()[index], training.time(steps));
+    let h = problem.step_of(stage, training.h);
+    let safe = default_step(stage, None, monitor).unwrap_or(h).min(round_down(h / 4.0));
+    let key = if problem.has_stages() { format!("train.stages.{index}.step") } else { "train.step".to_owned() };
+    format!("SGD diverged at t = {t}, in step {steps}: the step {h:e} is too large. Try `{key} = {safe:e}`.")
 }
 
 struct Observer<'a> {
@@ -99,13 +114,12 @@ struct Observer<'a> {
     /// The steps and the risk at the latest output.
     latest: Option<(u64, f64)>,
     failure: Option<Note>,
-    evaluator: RiskEvaluator,
-    last_evaluator: &'a dyn Fn() -> RiskEvaluator,
+    evaluator: Evaluators<'a>,
+    last_evaluator: &'a dyn Fn() -> Evaluators<'a>,
     recorder: Recorder<'a>,
     companion: &'a mut dyn Companion,
     run: Run,
-    /// The steps between two looks at the monitor.
-    slice: u64,
+
     monitor: &'a dyn Monitor,
 }
 
@@ -117,9 +131,9 @@ impl Observer<'_> {
             self.advance(trainer, next)?;
             let (iterate, t) = (trainer.at(next), self.training.time(next));
             let is_last = next == output && self.run.t.len() + 1 == outputs.len();
-            let last = (is_last && !self.evaluator.is_exact()).then(self.last_evaluator);
+            let last = (is_last && !self.evaluator.at(next).is_exact()).then(self.last_evaluator);
             let estimate =
-                (next == output).then(|| last.as_ref().unwrap_or(&self.evaluator).estimate(&iterate.neurons));
+                (next == output).then(|| last.as_ref().unwrap_or(&self.evaluator).estimate(next, &iterate.neurons));
             if let Some(RiskEstimate { risk, .. }) = estimate
                 && self.watch.see(&iterate, risk) == Health::Hopeless
             {
@@ -133,7 +147,7 @@ impl Observer<'_> {
             self.latest = Some((next, estimate.risk));
             self.run.risk.push(estimate.risk);
             self.run.risk_error.push(estimate.error);
-            let reduced = &problem.space().reduce_cloud(law);
+            let (reduced, model) = (&problem.space().reduce_cloud(law), problem.model(law, self.start));
             self.recorder.record(
                 &mut self.run,
                 &Observation {
@@ -143,13 +157,13 @@ impl Observer<'_> {
                     inexactness: 0.0,
                     law,
                     reduced,
-                    condensed: None,
+                    condensed: problem.is_linearized.then_some(&model),
                     path: None,
                     estimate: Some(estimate),
                 },
             );
             if is_last {
-                self.failure = self.check(last.as_ref().unwrap_or(&self.evaluator), law);
+                self.failure = self.check(last.as_ref().unwrap_or(&self.evaluator).at(next), t, &model);
             }
         }
         self.advance(trainer, *total)?;
@@ -158,13 +172,14 @@ impl Observer<'_> {
     }
 
     /// Checks the last risk: a sample against the scale, and a formula against a sample.
-    fn check(&self, evaluator: &RiskEvaluator, neurons: &Cloud) -> Option<Note> {
-        let Training { problem, summary, total, .. } = self.training;
+    fn check(&self, evaluator: &RiskEvaluator, t: f64, neurons: &Cloud) -> Option<Note> {
+        let stage = self.training.problem.stage_at(t);
+        let (problem, summary) = (&self.training.problem.in_stages()[stage], &self.training.summaries[stage]);
         if let Some(sample) = evaluator.sample() {
             return checks::zero_predictor_on(summary, sample);
         }
         let claim = Claim { risk: *self.run.risk.last()?, error: 3.0 * self.run.risk_error.last()? };
-        let budget = (0.01 * *total as f64 * self.training.step_work()).max(LOOK);
+        let budget = (0.01 * self.training.work()).max(LOOK);
         checks::network_on_fresh_inputs(
             problem,
             summary,
@@ -202,10 +217,12 @@ impl Observer<'_> {
     fn keep_weights(&mut self, neurons: &Cloud) {
         let problem = self.training.problem;
         let network = |theta: ArrayView2<f64>| Network::from_columns(theta, problem.layout(), problem.init.has_bias());
-        self.run.arrays.weights = match &self.training.problem.sgd.frame {
+        let whole = |neurons: &Cloud| match &problem.sgd.frame {
             Some(frame) => frame.expand(neurons).map(|theta| network(theta.view())),
             None => Some(network(neurons.theta.view())),
         };
+        self.run.arrays.weights = whole(neurons);
+        self.run.arrays.origin = problem.is_linearized.then(|| whole(self.start)).flatten();
         if self.run.arrays.weights.is_none() {
             self.run.notes.push(NoteKind::Remark.note(NO_WEIGHTS));
         }
@@ -235,7 +252,7 @@ impl Observer<'_> {
             if trainer.steps() + trainer.block() > steps {
                 return Ok(());
             }
-            trainer.advance(steps.min(trainer.steps() + self.slice.max(trainer.block())));
+            trainer.advance(steps.min(self.training.after_work(trainer, SLICE)));
         }
     }
 

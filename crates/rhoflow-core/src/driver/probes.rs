@@ -32,6 +32,7 @@ pub fn setting<'a>(plan: &'a Plan, levels: &'a Levels, is_search: bool) -> Setti
     Setting {
         problem,
         summary: &plan.summary,
+        summaries: &[],
         plan: Some((plan, levels)),
         is_search,
         sources,

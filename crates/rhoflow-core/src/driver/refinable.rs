@@ -9,6 +9,7 @@ use crate::refine::{Axis, Goal, Levels, Refinable, Solution};
 use crate::solver::Plan;
 use crate::solver::replay::Replay;
 use crate::{Monitor, Stop};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 /// In so few dimensions neurons start near w = 0, where the flow is not smooth, and the errors of rules fall erratically.
@@ -107,7 +108,9 @@ impl<'a, 'p> Watched<'a, 'p> {
             && problem.observables.is_empty()
             && times.len() * start.law.theta.len() <= most_kept(self.plan.solver)
             && described(self.plan.solver, levels) == *levels;
-        let (held_out, places) = (self.plan.scheme.held_out(levels, self.plan.accuracy()), probes::places(times.len()));
+        let held_out =
+            |stage: usize| self.plan.in_stages()[stage].scheme.held_out(levels, self.plan.accuracy()).map(Arc::new);
+        let (held_out, places) = (problem.by_task(held_out), probes::places(times.len()));
         let (mut risks, mut overfit, mut recorded) = (Vec::new(), Vec::new(), Fields::default());
         let (mut work, mut states) = (0.0, vec![(0.0, start)]);
         let outcome = times.iter().enumerate().try_for_each(|(place, &t)| {
@@ -120,9 +123,11 @@ impl<'a, 'p> Watched<'a, 'p> {
                 return Err(Stop::Diverged);
             }
             // A sample flatters its own solution by about as much as that solution falls short on fresh inputs.
+            let is_sampled = held_out.iter().any(Option::is_some);
+            let held_out = &held_out[problem.stage_at(t)];
             let half_gap = held_out.as_ref().map(|fresh| 0.5 * (fresh.risk(sources.view()) - own));
             risks.push(own + half_gap.unwrap_or(0.0));
-            overfit.extend(half_gap.map(f64::abs));
+            overfit.extend(is_sampled.then(|| half_gap.map_or(0.0, f64::abs)));
             let evaluations = usize::from(known.is_none()) + usize::from(held_out.is_some());
             work += RISK_PER_FORCE * evaluations as f64 * path.potential().work(sources.count(), sources.count());
             if places.contains(&place) {

@@ -81,7 +81,7 @@ impl<'a> Solved<'a> {
     pub(super) fn within(plan: Plan<'a>, budget: f64, monitor: &dyn Monitor) -> Self {
         let (scale, first) = (plan.summary.scale, Levels::default());
         let (allowed, unseen) = (plan.tolerance * scale, UNSEEN * plan.tolerance * scale);
-        let fixed = (plan.scheme.error() + plan.scheme.precision(plan.accuracy()) + ROUNDING) * scale;
+        let fixed = (plan.fixed_error() + ROUNDING) * scale;
         let (watched, floor) = (Watched::new(&plan, &first, monitor), unseen + fixed);
         let (mut refined, kept) = refine(&watched, (allowed - floor).max(0.5 * allowed.max(floor)), budget);
         refined.error.iter_mut().for_each(|error| *error += unseen);

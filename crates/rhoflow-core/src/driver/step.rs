@@ -2,9 +2,9 @@
 //!
 //! The pilot's width and seed are fixed, so the step depends on neither.
 
-use super::training::{Training, summary, time_after};
+use super::training::{Training, summary};
 use crate::measure::RiskEvaluator;
-use crate::model::{Batch, Cloud, Data, Dim, Init, InitLaws, Precision, Problem, ScalarLaw, SgdSettings};
+use crate::model::{Batch, Cloud, Data, Dim, Init, InitLaws, Network, Precision, Problem, ScalarLaw, SgdSettings};
 use crate::numerics::linalg::column_squares;
 use crate::numerics::parallel::SECOND;
 use crate::potential::Summary;
@@ -19,6 +19,8 @@ const PILOT_WIDTH: usize = 64;
 const ALLOWED: f64 = 0.01;
 /// The work allowed for one pilot run.
 const PILOT_WORK: f64 = 0.6 * SECOND;
+/// The work allowed for its way through the earlier stages.
+const EARLIER_WORK: f64 = 5.0 * SECOND;
 const MOST_PILOT_WEIGHTS: f64 = 1e9;
 const FEWEST_STEPS: f64 = 200.0;
 /// About the share of a step of Adam whose signs agree with those of an input.
@@ -34,33 +36,85 @@ pub fn settle_step<'a>(problem: &'a Problem, monitor: &dyn Monitor) -> Result<Tr
     advise_reducing(problem, monitor);
     let (h, total, outputs) = steps_of(problem, monitor)?;
     let chosen = if problem.sgd.step.is_none() { " (the default)" } else { "" };
-    monitor.announce(&format!("sgd: {total} steps of size {h:e}{chosen}"));
-    Ok(Training { started, ..Training::with_step(problem, summary, h, total, outputs)? })
+    let kind = if problem.has_stages() {
+        format!("in {} stages", problem.stages.len())
+    } else {
+        format!("of size {h:e}{chosen}")
+    };
+    monitor.announce(&format!("sgd: {total} steps {kind}"));
+    let mut training = Training::with_step(problem, summary, h, total, outputs)?;
+    training.started = started;
+    Ok(training)
 }
 
 /// The same problem with its step settled, and its times moved to the steps.
 pub fn on_steps(problem: &Problem, monitor: &dyn Monitor) -> Result<Problem, Refusal> {
     let (h, total, mut outputs) = steps_of(problem, monitor)?;
     outputs.dedup();
-    let times = outputs.into_iter().map(|steps| time_after(steps, h)).collect();
+    let times = outputs.into_iter().map(|steps| problem.time_after(steps, h)).collect();
+    let step = Some(h).filter(|_| !problem.has_stages());
     Ok(Problem {
         times,
-        horizon: time_after(total, h),
-        sgd: SgdSettings { step: Some(h), ..problem.sgd.clone() },
+        horizon: problem.time_after(total, h),
+        sgd: SgdSettings { step, ..problem.sgd.clone() },
         ..problem.clone()
     })
 }
 
 /// h, the steps in all, and those nearest to the output times.
 fn steps_of(problem: &Problem, monitor: &dyn Monitor) -> Result<(f64, u64, Vec<u64>), Refusal> {
-    let h = problem.sgd.step.map_or_else(|| default_step(problem, None, monitor), Ok)?;
-    let total = (problem.horizon / h).round();
-    if total > MOST_STEPS || (total == 0.0 && problem.horizon > 0.0) {
-        let message =
-            format!("a step of {h:e} takes {:.3e} steps to reach t = {}", problem.horizon / h, problem.horizon);
+    let step = |stage: &Problem| match stage.sgd.step {
+        Some(h) => Ok(h),
+        None if stage.horizon == 0.0 => Ok(1.0),
+        None if problem.has_stages() => Err(Refusal::new("train.stages", "a stage has no step", "give it one")),
+        None => default_step(stage, None, monitor),
+    };
+    let (stages, mut counts) = (problem.in_stages(), Vec::new());
+    for stage in stages {
+        let h = step(stage)?;
+        counts.push((h, count_steps(stage.horizon, h)?));
+    }
+    let nearest = |&t: &f64| {
+        let index = problem.stage_at(t);
+        let (before, (h, count)) = (stages[index].before, counts[index]);
+        before.steps + (((t - before.time) / h).round() as u64).min(count)
+    };
+    Ok((counts[0].0, counts.iter().map(|(_, count)| count).sum(), problem.times.iter().map(nearest).collect()))
+}
+
+/// The steps of size h that come nearest to this `length`.
+pub fn count_steps(length: f64, h: f64) -> Result<u64, Refusal> {
+    let count = (length / h).round();
+    if count > MOST_STEPS || (count == 0.0 && length > 0.0) {
+        let message = format!("a step of {h:e} takes {:.3e} steps to reach t = {length}", length / h);
         return Err(Refusal::new("train.step", message, format!("choose one that takes from 1 to {MOST_STEPS:e}")));
     }
-    Ok((h, total as u64, problem.times.iter().map(|t| (t / h).round().min(total) as u64).collect()))
+    Ok(count as u64)
+}
+
+/// The default step of a `stage` that follows the `earlier` ones, whose steps are settled. Its pilot goes through them too.
+pub fn step_of_stage(
+    earlier: Option<&Problem>,
+    stage: &Problem,
+    steps: Option<u64>,
+    monitor: &dyn Monitor,
+) -> Result<f64, Refusal> {
+    // The tangent model keeps its first kernel, and a frame is the start's.
+    let has_moved = |earlier: &&Problem| !earlier.is_linearized && !earlier.sgd.reduced && earlier.finite_dim().is_ok();
+    let Some(pilot) = earlier.filter(has_moved).map(pilot).transpose()? else {
+        return default_step(stage, steps, monitor);
+    };
+    let (h, total, _) = steps_of(&pilot, monitor)?;
+    let training = Training::with_step(&pilot, summary(&pilot)?, h, total, Vec::new())?;
+    let is_affordable = training.work() <= EARLIER_WORK;
+    let end = is_affordable.then(|| {
+        training.with_trainer(&training.start(), None, monitor, |trainer| training.reach(trainer, total, monitor))
+    });
+    let Some(end) = end.flatten().filter(|end| end.neurons.theta.iter().all(|x| x.is_finite())) else {
+        return default_step(stage, steps, monitor);
+    };
+    let network = Network::from_columns(end.neurons.theta.view(), stage.layout(), stage.init.has_bias());
+    default_step(&Problem { init: Init::Given(network.into()), ..stage.clone() }, steps, monitor)
 }
 
 fn advise_reducing(problem: &Problem, monitor: &dyn Monitor) {
@@ -80,6 +134,9 @@ pub fn default_step(problem: &Problem, steps: Option<u64>, monitor: &dyn Monitor
     if steps.is_some() && problem.data.dim() == Dim::Infinite {
         let message = "the number of steps gives no time without a step, and in infinite dimension there is no default";
         return Err(Refusal::new("train.steps", message, "set `train.step`, or give `train.time` instead"));
+    }
+    if problem.is_still() {
+        return Ok(round_down(problem.horizon.max(f64::MIN_POSITIVE) / FEWEST_STEPS));
     }
     let pilot = pilot(problem)?;
     if pilot.sgd.frame.is_none() && pilot.init.width() as f64 * pilot.data.dim().value() > MOST_PILOT_WEIGHTS {
@@ -135,6 +192,7 @@ fn pilot(problem: &Problem) -> Result<Problem, Refusal> {
         Problem { sgd: SgdSettings { seed: 0, precision: Precision::F64, ..problem.sgd.clone() }, ..problem.clone() };
     // The noise of a temperature would differ between the two runs, and is no fault of the step.
     pilot.optimizer.temperature = None;
+    pilot.stages.iter_mut().for_each(|stage| stage.optimizer.temperature = None);
     if let Init::Laws(laws) = &problem.init {
         // Pairs stand in for the cancellation that a symmetric law of a gives a wide network.
         let symmetric = match &laws.a {
@@ -202,11 +260,13 @@ fn risk_curve(
     training.with_trainer(start, None, monitor, |trainer| {
         let outputs = training.outputs.iter().take_while(|_| !monitor.cancelled());
         outputs
-            .map(
-                |&steps| {
-                    if trainer.is_finite() { evaluator.estimate(&trainer.at(steps).neurons).risk } else { f64::NAN }
-                },
-            )
+            .map(|&steps| {
+                if trainer.is_finite() {
+                    evaluator.estimate(&pilot.model(&trainer.at(steps).neurons, start)).risk
+                } else {
+                    f64::NAN
+                }
+            })
             .collect()
     })
 }

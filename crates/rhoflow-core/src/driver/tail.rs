@@ -6,15 +6,15 @@
 //! If σ grows faster than linearly, ever rarer neurons blow up ever sooner, and no reach is enough. Refinement then sees
 //! the curve move as its own rules reach further, and its error says so.
 
+use crate::model::Optimizer;
 use crate::numerics::linalg::column_squares;
 use crate::numerics::parallel::SECOND;
 use crate::refine::Levels;
 use crate::solver::Plan;
-use crate::solver::particles::{LOOSEST_STEP, Particles};
+use crate::solver::particles::LOOSEST_STEP;
 use crate::{Monitor, NoteKind};
 use serde::{Deserialize, Serialize};
 use std::f64::consts::TAU;
-use std::sync::Arc;
 
 /// The tracers start at these multiples of the usual reach. The last has a probability near 10⁻¹³⁰.
 const FAR: [f64; 5] = [1.1, 1.6, 2.3, 3.3, 4.8];
@@ -42,15 +42,13 @@ pub struct Tail {
 impl Tail {
     pub fn find(plan: &Plan, monitor: &dyn Monitor) -> Option<Self> {
         let (space, optimizer) = (plan.coordinates.reduced()?, &plan.problem.optimizer);
-        let may_grow = optimizer.trains(space.layout.a) && optimizer.trains(space.layout.w) && !optimizer.sphere;
+        let trains_both =
+            |stage: &Optimizer| stage.trains(space.layout.a) && stage.trains(space.layout.w) && !stage.sphere;
+        let may_grow = plan.problem.ever(trains_both) && !plan.problem.is_linearized;
         let slopes = plan.problem.activation.tape().columns(2, &[&[-FAR_ARGUMENT, FAR_ARGUMENT]]).swap_remove(1);
         let is_at_most_linear = slopes.iter().all(|slope| slope.abs() < FAR_ARGUMENT.sqrt());
-        let start = (may_grow && is_at_most_linear && plan.method.carries_tracers()).then_some(&plan.start)?;
-        let rough = Plan {
-            tolerance: 1.0,
-            method: Arc::new(Particles { step_tolerance: Some(10.0 * LOOSEST_STEP) }),
-            ..plan.clone()
-        };
+        let start = (may_grow && is_at_most_linear && plan.carries_tracers()).then_some(&plan.start)?;
+        let rough = Plan { tolerance: 1.0, step_tolerance: Some(10.0 * LOOSEST_STEP), ..plan.clone() };
         let (tracers, deviations) =
             start.outliers(space.layout.w..space.first_radius(), &FAR.map(|far| far * plan.accuracy().reach(0)))?;
         let (&end, budget) = (plan.problem.times.last()?, (WORK * plan.problem.side_budget()).max(LEAST_WORK));

@@ -1,12 +1,14 @@
 //! What has been learned: the predictor's leading Hermite coefficients in z, or its Fourier coefficients on the hypercube.
 
 use super::observation::{Boxed, Estimated, Measure, Observation, Role, Setting};
-use crate::model::{Cloud, Nodes, Population, Problem};
+use crate::model::{Cloud, CloudView, Nodes, Population, Problem};
+use crate::potential::Objective;
 
 use crate::numerics::hermite::{self, Index};
 use crate::outcome::{self, Fields};
-use crate::potential::{Expansion, Field, Spectra, Summary};
-use ndarray::Array2;
+use crate::potential::{Expansion, Field, Spectra, Summary, to_first_order};
+use crate::solver::Coordinates;
+use ndarray::{Array1, Array2, Axis};
 
 const MOST: usize = 16;
 /// The most relevant directions for which every corner of the cube is visited at each output time.
@@ -20,17 +22,33 @@ struct Coefficients<'a> {
     spectra: Spectra,
     /// On the hypercube: the predictor at the corners, and each leading character there times the weight.
     cube: Option<(Field, Array2<f64>)>,
+    /// How the solver's neurons reduce.
+    coordinates: Coordinates,
 }
 
 pub fn measure(setting: Setting) -> Boxed {
     let population = setting.population().filter(|population| population.outputs() == 1)?;
-    Some(Box::new(Coefficients::new(setting.problem, setting.summary, population)?))
+    // Under a covariance z is not standard normal, and with a change of target there is no one set to lead.
+    if population.law.whitening().is_some() || setting.problem.targets().len() > 1 {
+        return None;
+    }
+    let coefficients = Coefficients::new(setting.problem, setting.summary, population)?;
+    let coordinates = setting.plan.map_or(coefficients.coordinates.clone(), |(plan, _)| plan.coordinates.clone());
+    Some(Box::new(Coefficients { coordinates, ..coefficients }))
 }
 
 impl Measure for Coefficients<'_> {
     fn record(&self, seen: &Observation, curves: &mut Fields) {
         let fewer = seen.condensed.filter(|condensed| condensed.count() < seen.reduced.count());
-        for ((index, target), value) in self.leading.iter().zip(self.of(fewer.unwrap_or(seen.reduced))) {
+        let of_network = |network: CloudView| {
+            Array1::from(self.of(&self.coordinates.reduce(&network.to_cloud()))).insert_axis(Axis(0))
+        };
+        let values = if self.problem.is_linearized {
+            to_first_order(seen.sources().view(), of_network)[1].iter().copied().collect()
+        } else {
+            self.of(fewer.unwrap_or(seen.reduced))
+        };
+        for ((index, target), value) in self.leading.iter().zip(values) {
             curves.push(&["coefficients", &hermite::name(index)], value);
             *curves.entry(&["target_coefficients", &hermite::name(index)]) = outcome::Field::Fact((*target).into());
         }
@@ -73,13 +91,23 @@ impl<'a> Coefficients<'a> {
         let all = hermite::indices(&vec![1; space.relevant()], space.relevant());
         let leading = leading(all.iter().map(|index| (index.clone(), of_target(index))).collect());
         let characters = Array2::from_shape_fn((leading.len(), rule.count()), |(i, row)| weighted(&leading[i].0, row));
-        let field = Field::reduced(rule, &problem.activation, problem.alpha, problem.loss, (&space.blocks, 16, 6.0));
+        let field = Field::reduced(
+            rule,
+            &Objective { is_linearized: false, ..Objective::of(problem) },
+            (&space.blocks, 16, 6.0),
+        );
         Some(Self::with(problem, leading, Some((field, characters))))
     }
 
     fn with(problem: &'a Problem, leading: Vec<(Index, f64)>, cube: Option<(Field, Array2<f64>)>) -> Self {
         let degree = leading.iter().map(|(index, _)| hermite::degree(index)).max().unwrap_or(0);
-        Self { problem, leading, spectra: Spectra::new(&problem.activation, degree, 1e-7), cube }
+        Self {
+            problem,
+            leading,
+            spectra: Spectra::new(&problem.activation, degree, 1e-7),
+            cube,
+            coordinates: Coordinates::Full(problem.space()),
+        }
     }
 
     /// The leading coefficients of a reduced cloud's predictor.

@@ -2,7 +2,7 @@
 
 use crate::model::{Cloud, Problem};
 use crate::numerics::parallel::SECOND;
-use crate::potential::{Potential, Scheme, Summary, full_scheme};
+use crate::potential::{Optimum, Potential, Scheme, Summary, full_scheme};
 use crate::refine::{Accuracy, Axis, Levels};
 use std::sync::{Arc, OnceLock};
 
@@ -56,9 +56,14 @@ impl ExactRisk {
 
     /// The potential that these neurons need, and the error that it leaves in their risk.
     pub fn settle(&self, neurons: &Cloud) -> (&dyn Potential, f64) {
+        let (level, error) = self.level_for(neurons);
+        (self.potential(level), error)
+    }
+
+    fn level_for(&self, neurons: &Cloud) -> (usize, f64) {
         let floor = self.scale * (self.scheme.error() + 0.01 * PRECISION);
         if self.potentials.len() == 1 {
-            return (self.potential(0), floor);
+            return (0, floor);
         }
         // Every so many neurons, in pairs, so that a paired start stays paired.
         let stride = 2 * neurons.count().div_ceil(TRIAL_NEURONS);
@@ -68,10 +73,32 @@ impl ExactRisk {
         loop {
             let change = (std::mem::replace(&mut risk, self.potential(level).risk(trial.view())) - risk).abs();
             if change <= PRECISION * self.scale || change.is_nan() || level + 1 == self.potentials.len() {
-                return (self.potential(level), 2.0 * change + floor);
+                return (level, 2.0 * change + floor);
             }
             level += 1;
         }
+    }
+
+    /// The same neurons with the best a under this λ, by the potential that they then need. Their own a plays no part.
+    pub fn optimum(&self, neurons: &Cloud, outputs: usize, decay: f64) -> Cloud {
+        let mut best = neurons.clone();
+        best.theta.slice_mut(ndarray::s![..outputs, ..]).fill(0.0);
+        let mut solved_at = None;
+        while let (level, _) = self.level_for(&best)
+            && Some(level) > solved_at
+        {
+            (best, solved_at) = (Optimum(decay).of(self.potential(level), best.view()), Some(level));
+        }
+        best
+    }
+
+    /// The work of that for `width` neurons.
+    pub fn optimum_work(&self, width: usize) -> f64 {
+        Optimum::work(width as f64, self.features()) + self.work(width)
+    }
+
+    fn features(&self) -> Option<f64> {
+        self.scheme.features(&Self::levels(0), Accuracy::new(PRECISION))
     }
 
     pub fn risk(&self, neurons: &Cloud) -> (f64, f64) {

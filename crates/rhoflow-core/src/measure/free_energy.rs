@@ -19,8 +19,9 @@ const NAMES: [&str; 2] = ["free_energy", "free_energy_error"];
 struct FreeEnergy<'a>(&'a Plan<'a>);
 
 pub fn measure(setting: Setting) -> Boxed {
-    let (plan, _) =
-        setting.plan.filter(|(plan, _)| plan.solver == Solver::Limit && plan.problem.optimizer.is_noisy())?;
+    let (plan, _) = setting.plan.filter(|(plan, _)| {
+        plan.solver == Solver::Limit && plan.problem.optimizer.is_noisy() && plan.problem.is_plain()
+    })?;
     Some(Box::new(FreeEnergy(plan)))
 }
 

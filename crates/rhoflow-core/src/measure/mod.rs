@@ -1,5 +1,6 @@
 //! The curves of a run, a file for each. `recorder` lists them.
 
+mod by_stage;
 mod classification;
 mod coefficients;
 mod exact;
@@ -11,6 +12,7 @@ mod recorder;
 mod residual;
 mod risk;
 mod sampling;
+mod targets;
 mod test_risk;
 
 pub use exact::ExactRisk;

@@ -10,7 +10,7 @@ use crate::solver::path::Path;
 use crate::{Note, Stop};
 
 /// A curve of the neurons, or a few that belong together.
-pub trait Measure: Sync {
+pub trait Measure: Send + Sync {
     /// Extends its curves to the time observed.
     fn record(&self, seen: &Observation, curves: &mut Fields);
 
@@ -71,6 +71,8 @@ pub type Boxed<'a> = Option<Box<dyn Measure + 'a>>;
 pub struct Setting<'a> {
     pub problem: &'a Problem,
     pub summary: &'a Summary,
+    /// For SGD: that of each stage.
+    pub summaries: &'a [Summary],
     /// For a limit or a flow: how it is solved.
     pub plan: Option<(&'a Plan<'a>, &'a Levels)>,
     /// Whether it is one of the many solutions of a refinement, which record only the curves that are estimated.
@@ -85,6 +87,13 @@ pub struct Setting<'a> {
 }
 
 impl<'a> Setting<'a> {
+    /// The same for one stage.
+    pub fn of_stage(self, stage: usize) -> Self {
+        let plan = self.plan.map(|(plan, levels)| (&plan.in_stages()[stage], levels));
+        let summary = plan.map_or_else(|| &self.summaries[stage], |(plan, _)| &plan.summary);
+        Self { problem: &self.problem.in_stages()[stage], summary, plan, ..self }
+    }
+
     /// The population that the neurons meet, in their own dimension.
     pub fn population(&self) -> Option<&'a Population> {
         self.plan.map_or(self.problem.data.population(), |(plan, _)| plan.population.as_ref())

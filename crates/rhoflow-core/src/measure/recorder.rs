@@ -1,17 +1,19 @@
 //! Takes every measure of a run at its output times, and keeps the neurons at a few of them.
 
+use super::by_stage::by_stage;
 use super::observation::{Boxed, Estimated, Measure, Observation, Setting};
-use super::{classification, coefficients, free_energy, movement, observables, residual, test_risk};
+use super::{classification, coefficients, free_energy, movement, observables, residual, targets, test_risk};
 use crate::Stop;
-use crate::outcome::{Fields, Run, Snapshot};
+use crate::outcome::{Fields, Run, Snapshot, StageSpan};
 use crate::solver::path::Path;
 
 /// Each gives `None` for a run that it does not apply to.
 const MEASURES: &[for<'a> fn(Setting<'a>) -> Boxed<'a>] = &[
-    test_risk::measure,
+    targets::measure,
+    |setting| by_stage(setting, test_risk::measure),
     movement::measure,
     coefficients::measure,
-    classification::measure,
+    |setting| by_stage(setting, classification::measure),
     observables::measure,
     residual::measure,
     free_energy::measure,
@@ -57,8 +59,10 @@ impl<'a> Recorder<'a> {
         self.measures.iter().for_each(|measure| measure.record(seen, curves));
     }
 
-    /// Adds the measures' notes, and puts their risks into the labels' own units.
+    /// Adds the stages and the measures' notes, and puts their risks into the labels' own units.
     pub fn finish(&self, run: &mut Run) {
+        let stages = self.setting.problem.in_stages().iter().filter(|_| self.setting.problem.has_stages());
+        run.stages = stages.map(|stage| StageSpan { begins: stage.before.time, ends: stage.end() }).collect();
         run.notes.extend(self.measures.iter().filter_map(|measure| measure.note()));
         let is_risk = |path: &str| self.measures.iter().any(|measure| measure.risks().contains(&path));
         let risks = run.measures.curves_mut().into_iter().filter(|(path, _)| is_risk(path));

@@ -99,8 +99,8 @@ impl<'a> WeakResiduals<'a> {
 }
 
 pub fn measure(setting: Setting) -> Boxed {
-    let is_asked = !setting.is_search && !setting.problem.observables.is_empty();
-    let (plan, levels) = setting.plan.filter(|(plan, _)| is_asked && plan.method.is_gradient_flow())?;
+    let is_asked = !setting.is_search && !setting.problem.observables.is_empty() && setting.problem.is_plain();
+    let (plan, levels) = setting.plan.filter(|(plan, _)| is_asked && plan.is_gradient_flow())?;
     Some(Box::new(WeakResiduals::new(plan, plan.finer_potential(levels))))
 }
 

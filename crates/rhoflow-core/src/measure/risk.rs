@@ -2,9 +2,9 @@
 
 use super::exact::ExactRisk;
 use super::sampling::{affordable_samples, field_on};
-use crate::model::{Cloud, Decision, InputRule, Population, Problem, Source, Space};
+use crate::model::{Cloud, Decision, InputRule, Loss, Population, Problem, SCALAR, Source, Space};
 use crate::numerics::random::Purpose;
-use crate::potential::{Field, Misses, Potential, Scheme, Summary, full_scheme};
+use crate::potential::{Field, Misses, Potential, Scheme, Summary, Whiten, full_scheme};
 use ndarray::s;
 use std::sync::Arc;
 
@@ -17,6 +17,8 @@ pub struct RiskEvaluator {
     decision: Option<Decision>,
     /// The inputs that the classification error is counted on, if the way has none.
     counted_on: Option<Field>,
+    /// Under a covariance: what gives the neurons that the way is for.
+    whiten: Option<Whiten>,
 }
 
 enum Way {
@@ -55,6 +57,13 @@ impl RiskEvaluator {
     }
 
     pub fn new(problem: &Problem, summary: &Summary, source: Source, width: usize, budget: f64) -> Self {
+        let is_series = problem.loss == Loss::Squared && problem.layout() == SCALAR && !problem.is_linearized;
+        if let Some(population) = source.population().filter(|_| is_series)
+            && let Some(whitening) = population.law.whitening()
+        {
+            let white = Self::new(problem, summary, Source::Population(&population.whitened()), width, budget);
+            return Self { whiten: Some(Whiten(whitening.full.clone())), ..white };
+        }
         let sampled = |budget: f64| field_on(problem, source.inputs(affordable_samples(problem, width, budget), 0));
         let exactly = |population: &Population| {
             let scheme = full_scheme(problem, summary, source, None);
@@ -75,10 +84,12 @@ impl RiskEvaluator {
         };
         let (exact, decision) = (source.population().and_then(exactly), problem.decision());
         let counted_on = (decision.is_some() && exact.is_some()).then(|| sampled(0.5 * budget));
-        Self { way: exact.unwrap_or_else(|| Way::Inputs(sampled(budget))), decision, counted_on }
+        Self { way: exact.unwrap_or_else(|| Way::Inputs(sampled(budget))), decision, counted_on, whiten: None }
     }
 
     pub fn estimate(&self, neurons: &Cloud) -> RiskEstimate {
+        let white = self.whiten.as_ref().map(|whiten| whiten.cloud(neurons.view()));
+        let neurons = white.as_ref().unwrap_or(neurons);
         let count =
             |field: &Field, predictions: &[f64]| self.decision.map(|decision| field.misses(predictions, decision));
         let mut misses = self.counted_on.as_ref().and_then(|field| count(field, &field.predictions(neurons.view())));

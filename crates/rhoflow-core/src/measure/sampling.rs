@@ -2,6 +2,7 @@
 
 use crate::model::{InputRule, Problem};
 use crate::potential::Field;
+use crate::potential::Objective;
 
 const FEWEST_SAMPLES: usize = 48;
 
@@ -17,5 +18,5 @@ pub fn work_of_input(problem: &Problem, width: usize) -> f64 {
 
 /// The predictor of a network at these inputs.
 pub fn field_on(problem: &Problem, inputs: InputRule) -> Field {
-    Field::full(inputs, &problem.activation, problem.alpha, problem.loss)
+    Field::full(inputs, &Objective::of(problem))
 }

@@ -40,7 +40,7 @@ impl Measure for TestRisk<'_> {
         } else {
             self.evaluator.clone()
         };
-        let estimate = evaluator.estimate(seen.law);
+        let estimate = evaluator.estimate(seen.sources());
         RISKS.into_iter().zip([estimate.risk, estimate.error]).for_each(|(name, value)| curves.push(&[name], value));
         if let Some(Misses { share, sampling_error, .. }) = estimate.misses {
             curves.push(&["test_classification_error"], share);

@@ -1,7 +1,7 @@
 //! Weighted points: a network, its twins, quadrature particles and grid cells are all clouds.
 
 use super::Layout;
-use ndarray::{Array2, ArrayView2, s};
+use ndarray::{Array2, ArrayView2, Axis, s};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,7 +18,22 @@ pub struct CloudView<'a> {
     pub mass: &'a [f64],
 }
 
-impl CloudView<'_> {
+impl<'a> CloudView<'a> {
+    /// A cloud of the tangent model: each point has its rows, and then those that it started with.
+    pub fn with_origin(self, origin: ArrayView2<f64>) -> Cloud {
+        let theta = ndarray::concatenate![Axis(0), self.theta, origin];
+        Cloud { theta: theta.as_standard_layout().into_owned(), mass: self.mass.to_vec() }
+    }
+
+    /// The points of such a cloud now, and at the start.
+    pub fn now_and_origin(self) -> [Self; 2] {
+        <[_; 2]>::from(self.theta.split_at(Axis(0), self.theta.nrows() / 2)).map(|theta| Self { theta, ..self })
+    }
+
+    pub fn to_cloud(self) -> Cloud {
+        Cloud { theta: self.theta.as_standard_layout().into_owned(), mass: self.mass.to_vec() }
+    }
+
     /// The points with these numbers, each with a new mass.
     pub fn pick(self, points: impl Iterator<Item = (usize, f64)>) -> Cloud {
         let (kept, mass): (Vec<usize>, Vec<f64>) = points.unzip();

@@ -14,12 +14,20 @@ impl Problem {
     /// Why SGD cannot be reduced, if it cannot.
     pub fn obstacle_to_frame(&self) -> Option<&'static str> {
         let is_gaussian = self.data.training().population().is_some_and(|population| population.symmetry().is_normal);
+        let in_a_stage = |holds: fn(&Self) -> bool| self.in_stages().iter().any(holds);
         let obstacles = [
-            (!is_gaussian, "only fresh Gaussian samples have no preferred direction"),
-            (self.sgd.batch == Batch::Full, "a full batch draws no samples"),
-            (self.optimizer.is_noisy(), "a temperature moves each neuron in a direction of its own"),
-            (self.optimizer.update != Update::Plain, "the optimiser remembers directions that the span does not hold"),
-            (self.sgd.precision == Precision::F32, "f32 would lose the overlaps in rounding"),
+            (!is_gaussian, "only fresh Gaussian samples without a covariance have no preferred direction"),
+            (
+                in_a_stage(|stage| stage.sgd.batch == Batch::Full && stage.horizon > 0.0),
+                "a full batch draws no samples",
+            ),
+            (self.is_linearized, "the tangent model needs its start in the whole space"),
+            (self.ever(|optimizer| optimizer.is_noisy()), "a temperature moves each neuron in a direction of its own"),
+            (
+                self.ever(|optimizer| optimizer.update != Update::Plain),
+                "the optimiser remembers directions that the span does not hold",
+            ),
+            (in_a_stage(|stage| stage.sgd.precision == Precision::F32), "f32 would lose the overlaps in rounding"),
         ];
         obstacles.into_iter().find_map(|(applies, obstacle)| applies.then_some(obstacle))
     }
@@ -32,17 +40,19 @@ impl Problem {
         }
         let size = Frame::size(&space, self.init.width());
         let is_due = self.sgd.reduced && self.sgd.frame.is_none() && size < dim;
-        let population = self.data.population().filter(|_| is_due);
-        let Some((noise, target)) = population.and_then(|population| Some((population.noise, population.target()?)))
-        else {
+        if !is_due {
             return Ok(Cow::Borrowed(self));
-        };
+        }
         let (frame, mut framed) = (Frame::new(&self.init, &space, self.sgd.seed), self.clone());
-        framed.data = Data::Population(Population::new(
-            Labelled::new(&Gaussian, target.in_own_basis()),
-            Dim::Finite(size),
-            noise,
-        )?);
+        for data in framed.stages.iter_mut().map(|stage| &mut stage.data).chain([&mut framed.data]) {
+            let population = data.population().expect("the samples are Gaussian");
+            let target = population.target().expect("Gaussian samples have a target").in_own_basis();
+            *data = Data::Population(Population::new(
+                Labelled::new(&Gaussian, target),
+                Dim::Finite(size),
+                population.noise,
+            )?);
+        }
         match &mut framed.init {
             Init::Laws(_) => framed.limit.dim = self.limit.dim.or(Some(Dim::Finite(dim))),
             Init::Given(network) => {

@@ -26,6 +26,8 @@ pub struct Optimizer {
     pub temperature: Option<Temperature>,
     /// Whether each |w| keeps its starting value.
     pub sphere: bool,
+    /// Whether a minimises R + λ·E a² at every instant. Its rate is then 0.
+    pub is_a_optimal: bool,
 }
 
 /// η for each layer; 0 freezes it. Without a bias, `b` must be 0.
@@ -47,7 +49,7 @@ impl Optimizer {
     /// Plain gradient steps at these rates.
     pub fn new(layout: Layout, rates: Rates) -> Self {
         let (update, clock) = (Update::Plain, Clock::Steady(1.0));
-        Self { layout, rates, update, clock, weight_decay: 0.0, temperature: None, sphere: false }
+        Self { layout, rates, update, clock, weight_decay: 0.0, temperature: None, sphere: false, is_a_optimal: false }
     }
 
     /// For small steps momentum only makes the flow 1/(1 − β) times as fast, so the rates take that factor.
@@ -68,6 +70,10 @@ impl Optimizer {
 
     pub fn fastest_rate(&self) -> f64 {
         self.rates.a.max(self.rates.b).max(self.rates.w)
+    }
+
+    pub fn is_adam(&self) -> bool {
+        self.update.adam().is_some()
     }
 
     pub fn is_noisy(&self) -> bool {
@@ -96,8 +102,9 @@ impl Optimizer {
 
     /// λ·|θ|² of each column, over the trained rows.
     pub fn penalties(&self, theta: ArrayView2<f64>) -> Vec<f64> {
+        let is_penalised = |row: usize| self.trains(row) || (self.is_a_optimal && row < self.layout.b);
         let decaying: Vec<usize> =
-            (0..theta.nrows()).filter(|&row| self.weight_decay > 0.0 && self.trains(row)).collect();
+            (0..theta.nrows()).filter(|&row| self.weight_decay > 0.0 && is_penalised(row)).collect();
         column_squares(theta.select(Axis(0), &decaying).view())
             .iter()
             .map(|square| self.weight_decay * square)

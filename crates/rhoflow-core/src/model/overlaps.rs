@@ -22,7 +22,7 @@ impl Init {
             return laws.draw_overlaps(space, seed);
         }
         let neurons = self.neurons(space.dim() as usize, seed);
-        let (relevant, rest) = space.split(neurons.w(space.layout));
+        let (relevant, rest) = space.ignored(neurons.w(space.layout));
         let mut theta = concatenate![Axis(0), neurons.theta.slice(s![..space.layout.w, ..]), relevant];
         for range in space.block_ranges(rest.nrows()) {
             let part = rest.slice(s![range, ..]);

@@ -5,7 +5,8 @@ use crate::Refusal;
 use crate::numerics::expr::Expr;
 use crate::numerics::parallel::{EFFORT, SECOND};
 use serde::{Deserialize, Serialize};
-use std::sync::Arc;
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
 
 #[derive(Clone, Debug)]
 pub struct Problem {
@@ -13,6 +14,8 @@ pub struct Problem {
     pub activation: Activation,
     /// α, in σ*(x; θ) = α·a·σ(w·x + b).
     pub alpha: f64,
+    /// Whether what trains is the tangent model f₀ + ∇f₀·(θ − θ₀).
+    pub is_linearized: bool,
     pub init: Init,
     pub loss: Loss,
     pub optimizer: Optimizer,
@@ -25,6 +28,70 @@ pub struct Problem {
     pub sgd: SgdSettings,
     pub solver: SolverSettings,
     pub limit: LimitSettings,
+    pub stages: Stages,
+    /// If it is itself a stage.
+    pub before: Before,
+}
+
+/// What the earlier stages have done.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Before {
+    pub stages: usize,
+    pub time: f64,
+    pub steps: u64,
+    pub samples: u64,
+    /// The steps that the optimiser's memory has seen.
+    pub remembered: u64,
+}
+
+/// What a stage has of its own. Its optimiser's clock begins at 0.
+#[derive(Clone, Debug)]
+pub struct Stage {
+    pub length: f64,
+    pub data: Data,
+    /// The number of its target, in the order in which those first appear.
+    pub target: usize,
+    pub loss: Loss,
+    pub optimizer: Optimizer,
+    pub step: Option<f64>,
+    pub batch: Batch,
+    pub precision: Precision,
+}
+
+/// None for a run of one stage. Otherwise the problem's own data, loss and optimiser are the first stage's, on a steady clock.
+#[derive(Debug, Default)]
+pub struct Stages {
+    list: Vec<Stage>,
+    /// Made when they are first asked for.
+    pub(super) problems: OnceLock<Vec<Problem>>,
+}
+
+/// A problem is cloned in order to be changed, so its stages' problems are made anew.
+impl Clone for Stages {
+    fn clone(&self) -> Self {
+        self.list.clone().into()
+    }
+}
+
+impl From<Vec<Stage>> for Stages {
+    fn from(list: Vec<Stage>) -> Self {
+        Self { list, problems: OnceLock::new() }
+    }
+}
+
+impl std::ops::Deref for Stages {
+    type Target = [Stage];
+
+    fn deref(&self) -> &[Stage] {
+        &self.list
+    }
+}
+
+impl std::ops::DerefMut for Stages {
+    fn deref_mut(&mut self) -> &mut [Stage] {
+        self.problems.take();
+        &mut self.list
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -149,6 +216,15 @@ impl Problem {
         self.sgd.frame.as_ref().map_or_else(drawn, |frame| frame.start.clone())
     }
 
+    /// The `neurons` as a potential takes them: the tangent model needs their `start` too.
+    pub fn model<'a>(&self, neurons: &'a Cloud, start: &Cloud) -> Cow<'a, Cloud> {
+        if self.is_linearized {
+            Cow::Owned(neurons.view().with_origin(start.theta.view()))
+        } else {
+            Cow::Borrowed(neurons)
+        }
+    }
+
     /// γ = h·d/batch, which sets the noise of SGD in a large dimension.
     pub fn noise_ratio(&self, h: f64) -> f64 {
         let Batch::Size(batch) = self.sgd.batch else { return 0.0 };
@@ -172,7 +248,7 @@ impl Problem {
             (has_two_values && (outputs == 1 || labels.chunks(outputs).all(marks_one))).then_some(decision)
         };
         match &self.data {
-            _ if self.loss == Loss::Logistic => Some(Decision::Threshold(0.0)),
+            _ if self.loss.is_of_margin() && outputs == 1 => Some(Decision::Threshold(0.0)),
             _ if self.loss == Loss::CrossEntropy => Some(Decision::Largest),
             Data::Finite(set) => of_labels(&set.training.y),
             Data::Population(population) if population.noise > 0.0 || !population.may_have_classes() => None,

@@ -4,11 +4,13 @@ use super::{Activation, Cloud, Layout, Network};
 use crate::Refusal;
 use crate::numerics::expr::{Expr, Tape};
 use crate::numerics::interval::Interval;
-use crate::numerics::linalg::orthonormal_rows;
+use crate::numerics::linalg::{orthonormal_rows, stacked};
 use ndarray::{Array2, ArrayView2, Axis, s};
 
 /// The most variables z1…zk of an expression.
 pub const MAX_VARIABLES: usize = 64;
+/// A product of unit vectors below this is 0.
+const ROUNDING: f64 = 1e-14;
 
 #[derive(Clone, Debug)]
 pub struct Target {
@@ -138,20 +140,40 @@ impl Target {
     }
 
     /// The same function, with the coordinate axes that it touches as its basis: the hypercube has no other symmetry.
-    pub fn on_axes(mut self) -> Self {
+    pub fn on_axes(self) -> Self {
         let touched = |&column: &usize| self.basis.column(column).iter().any(|&x| x != 0.0);
         let columns: Vec<usize> = (0..self.basis.ncols()).filter(touched).collect();
         if columns.len() == self.basis.nrows() && self.basis.iter().all(|&x| x == 0.0 || x.abs() == 1.0) {
             return self;
         }
-        self.map = self.map.dot(&self.basis.select(Axis(1), &columns));
-        self.basis = Array2::from_shape_fn((columns.len(), self.basis.ncols()), |(i, j)| f64::from(columns[i] == j));
-        if let Link::Teacher(teacher) = &mut self.link {
-            let outer = teacher.neurons.theta.slice(s![..teacher.layout.w, ..]);
-            teacher.neurons.theta =
-                ndarray::concatenate![Axis(0), outer, self.map.t()].as_standard_layout().into_owned();
+        self.in_basis(Array2::from_shape_fn((columns.len(), self.basis.ncols()), |(i, j)| f64::from(columns[i] == j)))
+    }
+
+    /// The same function in another `basis`, whose span holds its own and whose rows are no shorter.
+    pub fn in_basis(&self, basis: Array2<f64>) -> Self {
+        let mut factor = self.basis.dot(&basis.slice(s![.., ..self.basis.ncols()]).t());
+        // A target that reads a direction by rounding alone would lose its symmetries.
+        factor.mapv_inplace(|x| if x.abs() < ROUNDING { 0.0 } else { x });
+        self.of_coordinates(basis, factor.view())
+    }
+
+    /// The same functions, in a basis of all their directions.
+    pub fn in_one_basis(targets: Vec<Self>) -> Vec<Self> {
+        if targets.len() == 1 {
+            return targets;
         }
-        self
+        let basis = orthonormal_rows(stacked(targets.iter().map(Self::basis)).view(), 1e-10);
+        targets.iter().map(|target| target.in_basis(basis.clone())).collect()
+    }
+
+    /// The function whose own coordinates are `factor` times those in a new `basis`.
+    pub fn of_coordinates(&self, basis: Array2<f64>, factor: ArrayView2<f64>) -> Self {
+        let (map, mut link) = (self.map.dot(&factor), self.link.clone());
+        if let Link::Teacher(teacher) = &mut link {
+            let outer = teacher.neurons.theta.slice(s![..teacher.layout.w, ..]);
+            teacher.neurons.theta = ndarray::concatenate![Axis(0), outer, map.t()].as_standard_layout().into_owned();
+        }
+        Self { basis, map, link }
     }
 
     /// Bounds on the link's arguments, over a box of coordinates in the basis.

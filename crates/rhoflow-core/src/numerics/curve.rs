@@ -48,3 +48,8 @@ pub fn interpolate(times: &[f64], values: &[f64], t: f64) -> f64 {
     let share = (t - times[next - 1]) / (times[next] - times[next - 1]);
     (1.0 - share) * values[next - 1] + share * values[next]
 }
+
+/// A time without the dust that rounding leaves in 3 × 0.1.
+pub fn without_dust(t: f64) -> f64 {
+    format!("{t:.14e}").parse().unwrap_or(t)
+}

@@ -67,6 +67,13 @@ pub fn solve_gram(gram: ArrayView2<f64>, x: ArrayView2<f64>) -> Array2<f64> {
     inverse_root.t().dot(&inverse_root.dot(&x))
 }
 
+/// The rows of several matrices, with zeros after those that are shorter than the longest.
+pub fn stacked<'a>(parts: impl IntoIterator<Item = &'a Array2<f64>> + Clone) -> Array2<f64> {
+    let columns = parts.clone().into_iter().map(Array2::ncols).max().unwrap_or(0);
+    let rows = Vec::from_iter(parts.into_iter().flat_map(|part| part.rows()));
+    Array2::from_shape_fn((rows.len(), columns), |(row, column)| rows[row].get(column).copied().unwrap_or(0.0))
+}
+
 /// The squared length of each column.
 pub fn column_squares(matrix: ArrayView2<f64>) -> Vec<f64> {
     let mut squares = vec![0.0; matrix.ncols()];

@@ -10,6 +10,9 @@ pub struct Arrays {
     pub snapshots: Vec<Snapshot>,
     /// From `sgd` and `flow`: the trained network.
     pub weights: Option<Network>,
+    /// With `network.linearized`: the start that the tangent model is taken at.
+    #[serde(default)]
+    pub origin: Option<Network>,
     /// From `limit`: particles with its predictor at the last time, in the coordinates that it was solved in.
     pub law: Option<Cloud>,
     /// From the grid.

@@ -10,4 +10,4 @@ pub use crate::status::Status;
 pub use arrays::{Arrays, Density, Snapshot};
 pub use envelope::Outcome;
 pub use fields::{Field, Fields};
-pub use run::{Run, Solver};
+pub use run::{Run, Solver, StageSpan};

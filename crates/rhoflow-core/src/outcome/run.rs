@@ -52,11 +52,20 @@ pub struct Run {
     pub step: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stages: Vec<StageSpan>,
     pub method: String,
     pub notes: Vec<Note>,
     pub seconds: f64,
     #[serde(skip)]
     pub arrays: Arrays,
+}
+
+/// When a stage begins and ends.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StageSpan {
+    pub begins: f64,
+    pub ends: f64,
 }
 
 impl Run {

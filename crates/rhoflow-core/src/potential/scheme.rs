@@ -26,6 +26,11 @@ pub trait Scheme: Send + Sync {
 
     fn describe(&self, levels: &Levels) -> String;
 
+    /// About how many numbers its risk is the sum of squares of, if its potentials give them as features.
+    fn features(&self, _levels: &Levels, _accuracy: Accuracy) -> Option<f64> {
+        None
+    }
+
     /// Whether the inputs are drawn, so that each digit costs a hundred times the work.
     fn is_sampled(&self) -> bool {
         false
@@ -96,11 +101,18 @@ pub struct Objective {
     pub alpha: f64,
     pub loss: Loss,
     pub has_bias: bool,
+    pub is_linearized: bool,
 }
 
 impl Objective {
-    pub fn of(Problem { activation, alpha, loss, init, .. }: &Problem) -> Self {
-        Self { activation: activation.clone(), alpha: *alpha, loss: *loss, has_bias: init.has_bias() }
+    pub fn of(Problem { activation, alpha, loss, init, is_linearized, .. }: &Problem) -> Self {
+        Self {
+            activation: activation.clone(),
+            alpha: *alpha,
+            loss: loss.clone(),
+            has_bias: init.has_bias(),
+            is_linearized: *is_linearized,
+        }
     }
 }
 

@@ -5,12 +5,12 @@
 
 use super::path::{SolverState, Stepper, share_of_start};
 use super::plan::{Method, Plan, SAMPLED_TOLERANCE};
-use super::start::Start;
 use crate::Stop;
 use crate::model::{Cloud, CloudView, Optimizer};
 use crate::numerics::linalg::column_squares;
 use crate::numerics::parallel::map_shards;
 use crate::numerics::random::{Purpose, normal, stream_of};
+use crate::outcome::Solver;
 use crate::potential::Potential;
 use crate::refine::{Axis, Levels};
 use ndarray::{Array2, ArrayView2, Zip, s};
@@ -90,6 +90,7 @@ impl Method for Langevin {
         marks.sort_by(f64::total_cmp);
         // A network has its own noise; each replica of the limit has another.
         let replica = !(levels.of(Axis::Particles).wrapping_add(8) as u64);
+        let seed = if plan.solver == Solver::Flow { problem.sgd.seed } else { replica };
         let (start, share) = (plan.start.cloud(levels, plan.accuracy()), 0.5f64.powi(levels.of(Axis::Time)));
         let longest = optimizer.clock.elapsed(problem.horizon) / FEWEST_STEPS * share;
         let squares = column_squares(start.w(optimizer.layout));
@@ -107,7 +108,7 @@ impl Method for Langevin {
             blocks,
             radii,
             marks,
-            seed: if matches!(plan.start, Start::Given(_)) { problem.sgd.seed } else { replica },
+            seed: seed ^ ((problem.before.stages as u64) << 48),
             tolerance: plan.tolerance.min(SAMPLED_TOLERANCE) * share * share,
             longest,
             least_depth: (levels.of(Axis::Halvings) + levels.of(Axis::Time)).max(0) as u32,
@@ -132,6 +133,10 @@ impl Method for Langevin {
     }
 
     fn is_sampled(&self, _: &Plan) -> bool {
+        true
+    }
+
+    fn turns_neurons(&self) -> bool {
         true
     }
 }

@@ -31,11 +31,7 @@ const LARGE_CHANGE: f64 = 10.0;
 /// Mirrors are sought among the first so many relevant directions, since each doubles their number.
 const MOST_MIRRORED: usize = 6;
 
-#[derive(Default)]
-pub struct Particles {
-    /// The relative error allowed in a time step, if not that of the levels.
-    pub step_tolerance: Option<f64>,
-}
+pub struct Particles;
 
 struct Steps<'a> {
     integrator: Integrator<Motion<'a>>,
@@ -95,11 +91,15 @@ impl Particles {
     pub(super) fn step_tolerance(&self, plan: &Plan, levels: &Levels) -> f64 {
         let (multiple, most) = if plan.scheme.has_jumps() { JUMPY_STEP } else { SMOOTH_STEP };
         let first = (multiple * plan.tolerance).clamp(FINEST_STEPS.0, most);
-        self.step_tolerance.unwrap_or(first / GAIN_PER_LEVEL.powi(levels.of(Axis::Time)))
+        plan.step_tolerance.unwrap_or(first / GAIN_PER_LEVEL.powi(levels.of(Axis::Time)))
     }
 }
 
 pub(super) fn confinement(plan: &Plan, potential: &dyn Potential, start: &Cloud) -> Option<Confinement> {
+    // A linear model has no saddle.
+    if plan.problem.is_linearized {
+        return None;
+    }
     let (multiple, [least, most]) = FORCE_NOISE;
     Confinement::find(potential, start, &plan.problem.optimizer, (multiple * plan.scheme.error()).clamp(least, most))
 }
@@ -190,7 +190,7 @@ impl Method for Particles {
         plan.start.is_sampled()
     }
 
-    fn carries_tracers(&self) -> bool {
+    fn carries_tracers(&self, _: &Plan) -> bool {
         true
     }
 

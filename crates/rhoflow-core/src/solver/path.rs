@@ -58,6 +58,11 @@ pub trait Stepper: Send + Sync {
         false
     }
 
+    /// With a change of target: the potential of each.
+    fn targets(&self) -> &[Box<dyn Potential>] {
+        &[]
+    }
+
     /// The cells, if the law's points are those of a grid.
     fn mesh(&self) -> Option<&Mesh> {
         None

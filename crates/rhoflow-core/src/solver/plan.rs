@@ -5,10 +5,11 @@ use super::path::{Path, Stepper};
 use super::start::Start;
 use crate::model::{Cloud, InputRule, Population, Problem};
 use crate::outcome::Solver;
-use crate::potential::{Field, Potential, Scheme, Summary};
+use crate::potential::{Field, Objective, Potential, Scheme, Summary};
 use crate::refine::{Accuracy, Axis, Levels, first_levels};
 use crate::{Monitor, Note};
 use ndarray::ArrayView2;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// The default tolerance where expectations must be sampled.
@@ -46,7 +47,7 @@ pub trait Method: Send + Sync {
     fn is_sampled(&self, plan: &Plan) -> bool;
 
     /// Whether each particle follows a smooth path, and *tracers* can ride in their field without adding to it.
-    fn carries_tracers(&self) -> bool {
+    fn carries_tracers(&self, _: &Plan) -> bool {
         false
     }
 
@@ -55,13 +56,18 @@ pub trait Method: Send + Sync {
         true
     }
 
+    /// Whether noise turns the part of w that reduced coordinates give only the length of.
+    fn turns_neurons(&self) -> bool {
+        false
+    }
+
     /// Whether its states at the output times tell all that is measured, so that a solution can be read again from them.
-    fn can_be_replayed(&self, _plan: &Plan) -> bool {
-        self.carries_tracers()
+    fn can_be_replayed(&self, plan: &Plan) -> bool {
+        self.carries_tracers(plan)
     }
 
     /// Whether it solves the equation of the limit or the flow, which the checks and the weak form hold it to.
-    fn is_gradient_flow(&self) -> bool {
+    fn is_gradient_flow(&self, _: &Plan) -> bool {
         true
     }
 
@@ -91,7 +97,11 @@ pub struct Plan<'a> {
     /// The population that the neurons meet, in their own dimension.
     pub population: Option<Population>,
     pub tolerance: f64,
+    /// The relative error allowed in a time step, if not that of the levels.
+    pub step_tolerance: Option<f64>,
     pub notes: Vec<Note>,
+    /// If the problem has stages: the scheme and the method of each. The scheme above is then the first's.
+    pub stages: Vec<Plan<'a>>,
 }
 
 impl<'a> Plan<'a> {
@@ -100,7 +110,26 @@ impl<'a> Plan<'a> {
     }
 
     pub fn axes(&self) -> Vec<Axis> {
-        [self.method.axes(self), self.scheme.axes()].concat()
+        let mut axes = [self.method.axes(self), self.scheme.axes()].concat();
+        let mut seen = BTreeSet::new();
+        axes.retain(|&axis| seen.insert(axis));
+        axes
+    }
+
+    /// Those of its stages, or itself alone.
+    pub fn in_stages(&self) -> &[Self] {
+        if self.stages.is_empty() { std::slice::from_ref(self) } else { &self.stages }
+    }
+
+    /// That of the stage which a curve shows at time t.
+    pub fn at(&self, t: f64) -> &Self {
+        &self.in_stages()[self.problem.stage_at(t)]
+    }
+
+    /// The error in a risk, relative to the scale, that no level removes.
+    pub fn fixed_error(&self) -> f64 {
+        let of_stage = |stage: &Self| stage.scheme.error() + stage.scheme.precision(self.accuracy());
+        self.in_stages().iter().map(of_stage).fold(0.0, f64::max)
     }
 
     pub fn cost(&self, levels: &Levels) -> Option<f64> {
@@ -112,12 +141,22 @@ impl<'a> Plan<'a> {
         first_levels(anchor, self.axes()).iter().filter_map(|levels| self.method.least_work(self, levels)).sum()
     }
 
+    pub fn carries_tracers(&self) -> bool {
+        self.method.carries_tracers(self)
+    }
+
+    pub fn is_gradient_flow(&self) -> bool {
+        self.method.is_gradient_flow(self)
+    }
+
     pub fn is_sampled(&self) -> bool {
         self.scheme.is_sampled() || self.method.is_sampled(self)
     }
 
     pub fn describe(&self, levels: &Levels, finest: &Levels) -> String {
-        format!("{}; {}", self.method.describe(self, levels, finest), self.scheme.describe(finest))
+        let mut schemes = Vec::from_iter(self.in_stages().iter().map(|stage| stage.scheme.describe(finest)));
+        schemes.dedup();
+        format!("{}; {}", self.method.describe(self, levels, finest), schemes.join(", then "))
     }
 
     pub fn potential(&self, levels: &Levels) -> Box<dyn Potential> {
@@ -146,9 +185,8 @@ impl<'a> Plan<'a> {
 
     /// What predicts `inputs`, which are reduced if the particles are, with so many `nodes` in each cosine.
     pub fn field(&self, inputs: InputRule, nodes: usize) -> Field {
-        let Problem { activation, alpha, loss, .. } = self.problem;
         let blocks = self.coordinates.reduced().map_or(&[][..], |space| &space.blocks);
-        Field::reduced(inputs, activation, *alpha, *loss, (blocks, nodes, PREDICTION_REACH))
+        Field::reduced(inputs, &Objective::of(self.problem), (blocks, nodes, PREDICTION_REACH))
     }
 
     pub fn predict(&self, field: &Field, potential: &dyn Potential, cloud: &Cloud) -> Vec<f64> {
@@ -163,11 +201,22 @@ impl<'a> Plan<'a> {
 
     /// The same for a problem that differs only in its output times.
     pub fn for_problem<'b>(self, problem: &'b Problem) -> Plan<'b> {
-        let Self {
-            solver, summary, scheme, method, alternative, start, coordinates, population, tolerance, notes, ..
-        } = self;
-        let alternative = alternative.map(|plan| Box::new(plan.for_problem(problem)));
-        Plan { problem, solver, summary, scheme, method, alternative, start, coordinates, population, tolerance, notes }
+        let of_stage = |(stage, problem): (Self, &'b Problem)| stage.for_problem(problem);
+        Plan {
+            problem,
+            alternative: self.alternative.map(|plan| Box::new(plan.for_problem(problem))),
+            stages: self.stages.into_iter().zip(problem.in_stages()).map(of_stage).collect(),
+            solver: self.solver,
+            summary: self.summary,
+            scheme: self.scheme,
+            method: self.method,
+            start: self.start,
+            coordinates: self.coordinates,
+            population: self.population,
+            tolerance: self.tolerance,
+            step_tolerance: self.step_tolerance,
+            notes: self.notes,
+        }
     }
 
     /// The same with w in ℝᵈ, where it was in a span: neurons other than its own need that.

@@ -31,6 +31,10 @@ impl Stepper for &Replay<'_> {
         state.clone()
     }
 
+    fn targets(&self) -> &[Box<dyn Potential>] {
+        self.stepper.targets()
+    }
+
     fn work(&self) -> f64 {
         0.0
     }

@@ -1,7 +1,7 @@
 //! The particles that stand for the initial law: a product of rules, or scrambled Sobol points.
 
 use crate::Refusal;
-use crate::model::{Cloud, InitLaws, Layout, Population, WeightLaw};
+use crate::model::{Cloud, InitLaws, Layout, MOST_BLOCKS, Population, WeightLaw};
 use crate::numerics::lanes::LANES;
 use crate::numerics::law::Law;
 use crate::numerics::random::sobol;
@@ -57,6 +57,8 @@ pub struct StartLaw {
     widened: bool,
     /// Whether the rules in w begin with half the usual nodes.
     is_frugal: bool,
+    /// Whether the means that count are quadratic in a, so that two nodes of it are exact.
+    is_linear_in_a: bool,
     /// The rows whose tails lead the flow, and the standard deviations that their rules must cover.
     tail: Option<(Range<usize>, f64)>,
 }
@@ -110,6 +112,7 @@ impl StartLaw {
             paired: laws.paired,
             widened: false,
             is_frugal: false,
+            is_linear_in_a: false,
             tail: None,
         }
     }
@@ -134,9 +137,26 @@ impl StartLaw {
         law
     }
 
+    /// The same law with a = 0, where that is solved for.
+    pub fn without_a(mut self) -> Self {
+        self.variables[self.layout.a..self.layout.b].fill((Law::point(0.0), 1.0));
+        Self { paired: false, ..self }
+    }
+
+    pub fn linear_in_a(self) -> Self {
+        Self { is_linear_in_a: true, ..self }
+    }
+
+    /// Whether the rule in a row can be refined.
+    fn is_refined(&self, row: usize) -> bool {
+        !self.variables[row].0.is_discrete() && !(self.is_linear_in_a && row < self.layout.b)
+    }
+
     /// How many variables need more than a few nodes. A length in many dimensions is nearly constant.
     fn wide_variables(&self) -> usize {
-        self.variables.iter().filter(|(law, _)| !law.is_discrete() && first_nodes(law).0 > 2).count()
+        (0..self.variables.len())
+            .filter(|&row| self.is_refined(row) && first_nodes(&self.variables[row].0).0 > 2)
+            .count()
     }
 
     /// Whether at most one variable is continuous.
@@ -154,6 +174,9 @@ impl StartLaw {
         // A handful of particles costs no less than a tile of them, and their flow can be far rougher than the law's.
         let grain = self.is_curve().then(|| (LANES / self.atoms()).max(4).next_multiple_of(2));
         self.variables.iter().enumerate().map(move |(row, (law, _))| {
+            if !law.is_discrete() && !self.is_refined(row) {
+                return law.gauss(2);
+            }
             if let Some((_, reach)) = self.tail.as_ref().filter(|(rows, _)| rows.contains(&row)) {
                 let count = levels.count(Axis::Start(row), (NODES_PER_DEVIATION * reach) as usize * 2, 2);
                 return law.split_rule(count, *reach, &[]);
@@ -230,7 +253,8 @@ impl Start {
         let is_small =
             || product.count(&Levels::default(), Accuracy::new(TOLERANCE)).is_some_and(|count| count <= MOST_AT_FIRST);
         let most = if law.layout.outputs() == 1 { MOST_IN_PRODUCT } else { MOST_WITH_OUTPUTS };
-        if law.wide_variables() <= most && is_small() { product } else { Self::Sampled(law) }
+        let lengths = law.variables.iter().filter(|(law, _)| matches!(law, Law::Chi(_) | Law::Share(..))).count();
+        if law.wide_variables() <= most && lengths <= MOST_BLOCKS && is_small() { product } else { Self::Sampled(law) }
     }
 
     pub fn is_sampled(&self) -> bool {
@@ -319,7 +343,7 @@ impl Start {
     pub fn axes(&self) -> Vec<Axis> {
         match self {
             Self::Product(law) => {
-                (0..law.variables.len()).filter(|&row| !law.variables[row].0.is_discrete()).map(Axis::Start).collect()
+                (0..law.variables.len()).filter(|&row| law.is_refined(row)).map(Axis::Start).collect()
             }
             Self::Sampled(_) | Self::Copies(_) => vec![Axis::Particles],
             Self::Given(_) => Vec::new(),

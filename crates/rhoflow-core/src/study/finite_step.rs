@@ -2,14 +2,14 @@
 
 use super::plan;
 use crate::driver::{Solved, on_steps};
-use crate::model::{Batch, Dim, Gaussian, Labelled, MethodChoice, Population, Problem, Source, Target, Update};
+use crate::model::{Dim, Gaussian, Labelled, MethodChoice, Optimizer, Problem, Source, Target, Update};
 use crate::outcome::{Run, Solver};
 use crate::potential::overlaps::OverlapScheme;
 use crate::potential::{Scheme, Summary, TOLERANCE};
 use crate::refine::{Accuracy, Levels};
 use crate::solver::finite_step::FiniteStep;
 use crate::solver::start::Start;
-use crate::solver::{Coordinates, Plan, SAMPLED_TOLERANCE};
+use crate::solver::{Coordinates, Plan, SAMPLED_TOLERANCE, joined};
 use crate::{Monitor, NoteKind, Refusal};
 use std::sync::Arc;
 use std::time::Instant;
@@ -22,33 +22,43 @@ const NEARLY_INFINITE: f64 = 1e5;
 const LIKELY_GROWTH: usize = 4;
 
 const LARGE_DIMENSION: &str = "finite steps are those of a large dimension, and leave out terms of order 1/d and the spread over \
-    seeds. So they lack the noise of order 1/√d in s, on which an escape from a saddle depends.";
+    seeds. So they lack the noise of order 1/√d in s, on which an escape from a saddle depends, \
+    and which solving for a with a small ridge magnifies.";
 const DRAWN_START: &str = "There are too many weights to draw, so the start has its overlaps drawn. It is that of `sgd` with `train.reduced`.";
 
 pub fn solve(problem: &Problem, solver: Solver, monitor: &dyn Monitor) -> Result<Run, Refusal> {
     let started = Instant::now();
     check(problem)?;
     let problem = on_steps(problem, monitor)?;
-    let h = problem.sgd.step.expect("it is settled");
-    let plan = match problem.data.population().filter(|_| problem.sgd.batch != Batch::Full) {
-        Some(population) => with_noise(&problem, population, solver, h)?,
-        None => {
-            with_full_batches(if solver == Solver::Flow { plan::flow(&problem)? } else { plan::limit(&problem)? }, h)
-        }
+    let stages = if has_noise(&problem) {
+        problem.in_stages().iter().map(|stage| with_noise(&problem, stage, solver)).collect::<Result<_, _>>()?
+    } else {
+        plan::stages(&problem, solver)?.into_iter().map(with_full_batches).collect()
     };
-    Ok(Run { step: Some(h), ..Solved::new(plan, monitor)?.run(started, monitor) })
+    let step = problem.sgd.step.filter(|_| problem.horizon > 0.0);
+    Ok(Run { step, ..Solved::new(joined(&problem, stages), monitor)?.run(started, monitor) })
+}
+
+fn has_noise(problem: &Problem) -> bool {
+    problem.in_stages().iter().any(Problem::has_noisy_steps)
+}
+
+/// That of a stage of no length plays no part.
+fn step(stage: &Problem) -> f64 {
+    stage.sgd.step.unwrap_or(1.0)
 }
 
 pub fn check(problem: &Problem) -> Result<(), Refusal> {
-    let (has_noise, is_infinite) = (problem.sgd.batch != Batch::Full, problem.data.dim() == Dim::Infinite);
+    let (has_noise, is_infinite) = (has_noise(problem), problem.data.dim() == Dim::Infinite);
+    let is_adapted = |stage: &Problem| stage.is_linearized || (stage.optimizer.is_a_optimal && !stage.is_still());
     let obstacles = [
         (
-            problem.optimizer.is_noisy(),
+            problem.ever(Optimizer::is_noisy),
             "a temperature has no limit in a large dimension",
             "remove it, or `train.temperature`",
         ),
         (
-            problem.optimizer.update != Update::Plain,
+            problem.ever(|optimizer| optimizer.update != Update::Plain),
             "its equations are those of plain SGD",
             "remove it, or `train.momentum` and `train.optimizer`",
         ),
@@ -56,6 +66,16 @@ pub fn check(problem: &Problem) -> Result<(), Refusal> {
             has_noise && problem.layout().outputs() > 1,
             "the noise of SGD has equations for one output",
             "set `train.batch = \"full\"`, or train with `sgd` and `train.reduced`",
+        ),
+        (
+            has_noise && problem.in_stages().iter().any(is_adapted),
+            "the noise of SGD has no equations for the tangent model, nor for neurons that move with the best a",
+            "set `train.batch = \"full\"`, or train with `sgd`",
+        ),
+        (
+            has_noise && problem.data.population().is_some_and(|population| population.symmetry().is_irreducible),
+            "the noise of SGD has equations for a covariance with few distinct eigenvalues",
+            "set `train.batch = \"full\"`, or train with `sgd`",
         ),
         (problem.solver.method == MethodChoice::Grid, "the grid cannot take steps", "remove it, or `solver.method`"),
         (
@@ -69,7 +89,7 @@ pub fn check(problem: &Problem) -> Result<(), Refusal> {
             "give a finite `data.dim`, and `limit.dim = inf` for the start",
         ),
         (
-            is_infinite && problem.sgd.step.is_none(),
+            is_infinite && problem.in_stages().iter().any(|stage| stage.sgd.step.is_none() && stage.horizon > 0.0),
             "in infinite dimension there is no default step",
             "set `train.step`",
         ),
@@ -78,14 +98,15 @@ pub fn check(problem: &Problem) -> Result<(), Refusal> {
     found.map_or(Ok(()), |(_, message, remedy)| Err(Refusal::new("solver.finite_step", message, remedy)))
 }
 
-fn with_full_batches(plan: Plan, h: f64) -> Plan {
+fn with_full_batches(plan: Plan) -> Plan {
     // Passes in mini-batches are a way to the gradient flow alone.
     let alternative = plan.alternative.as_deref().filter(|_| !plan.scheme.is_finite_set());
-    let alternative = alternative.map(|other| with_full_batches(other.clone(), h));
-    Plan { method: Arc::new(FiniteStep::new(&plan, h, None)), ..plan }.with_alternative(alternative)
+    let alternative = alternative.map(|other| with_full_batches(other.clone()));
+    Plan { method: Arc::new(FiniteStep::new(&plan, step(plan.problem), None)), ..plan }.with_alternative(alternative)
 }
 
-fn with_noise<'a>(problem: &'a Problem, population: &Population, solver: Solver, h: f64) -> Result<Plan<'a>, Refusal> {
+fn with_noise<'a>(whole: &Problem, problem: &'a Problem, solver: Solver) -> Result<Plan<'a>, Refusal> {
+    let population = problem.data.population().expect("the noise of a finite set is refused");
     let mut infinite = population.in_dimension(Dim::Infinite)?;
     let may_be_closed = infinite.symmetry().is_normal && problem.activation.erf().is_some();
     if let Some(teacher) = infinite.target().and_then(Target::as_erf_teacher).filter(|_| may_be_closed) {
@@ -97,7 +118,7 @@ fn with_noise<'a>(problem: &'a Problem, population: &Population, solver: Solver,
         let start = Start::Given(problem.init.overlaps(&population.space(), problem.sgd.seed));
         (start, Vec::from_iter(is_drawn.then(|| NoteKind::Remark.note(DRAWN_START))))
     } else {
-        plan::reduced_start(problem, &population.in_dimension(problem.limit.dim.unwrap_or(population.dim))?)
+        plan::reduced_start(whole, &population.in_dimension(problem.limit.dim.unwrap_or(population.dim))?)
     };
     notes.push(NoteKind::Approximation.note(LARGE_DIMENSION));
     let start = start.frugal();
@@ -109,8 +130,9 @@ fn with_noise<'a>(problem: &'a Problem, population: &Population, solver: Solver,
     let scheme = Arc::new(OverlapScheme::new(problem, &summary, infinite.clone(), width, particles)?);
     let exact = if scheme.is_closed() { TOLERANCE } else { NOISE_TOLERANCE };
     let default = if scheme.is_sampled() || start.is_sampled() { SAMPLED_TOLERANCE } else { exact };
-    let plan = plan::of_particles(problem, scheme.clone(), summary, start, Coordinates::Reduced(infinite.space()))?;
+    let plan =
+        plan::of_particles(whole, problem, scheme.clone(), summary, start, Coordinates::Reduced(infinite.space()))?;
     let (tolerance, notes) = (problem.solver.tolerance.unwrap_or(default), [notes, plan.notes.clone()].concat());
     let plan = Plan { solver, population: Some(infinite), tolerance, notes, ..plan };
-    Ok(Plan { method: Arc::new(FiniteStep::new(&plan, h, Some(scheme))), ..plan })
+    Ok(Plan { method: Arc::new(FiniteStep::new(&plan, step(problem), Some(scheme))), ..plan })
 }

@@ -1,7 +1,7 @@
 //! The memory that a command needs, estimated before any is taken.
 
 use crate::Refusal;
-use crate::driver::most_kept;
+use crate::driver::{kernel, most_kept};
 use crate::model::{Batch, Init, Problem};
 use crate::outcome::Solver;
 use crate::solver::sgd::reduced_dim;
@@ -14,6 +14,9 @@ const REFINING: [f64; 2] = [30e6, 350e6];
 const TIGHT_TOLERANCE: f64 = 1e-5;
 /// Finding a frame holds the start, and twice as many vectors, a few times over.
 const COPIES_OF_START: f64 = 12.0;
+/// A decomposition holds the features so many times. A population without a closed form is sampled at so many inputs.
+const COPIES_OF_FEATURES: f64 = 7.0;
+const SAMPLED_FEATURES: f64 = 8192.0;
 
 /// In bytes, beyond the problem's own data.
 pub struct Footprint {
@@ -33,6 +36,7 @@ impl Footprint {
             copies * width as f64 * (held_dim(problem, Solver::Sgd) + (problem.layout().outputs() - 1) as f64);
         let is_demanding = problem.optimizer.is_noisy()
             || problem.solver.tolerance.is_some_and(|tolerance| tolerance < TIGHT_TOLERANCE);
+        let of_stages = |solver| problem.in_stages().iter().map(|stage| memory(stage, solver)).fold(0.0, f64::max);
         let refusal = if solvers == [Solver::Limit] {
             Refusal::new("solver.effort", "the limit", "lower it, or `data.dim`")
         } else {
@@ -49,7 +53,7 @@ impl Footprint {
             Refusal::new(key, format!("training {width} neurons in dimension {dim}"), remedy)
         };
         Self {
-            known: solvers.iter().map(|&solver| memory(problem, solver)).sum::<f64>()
+            known: solvers.iter().map(|&solver| of_stages(solver)).sum::<f64>()
                 + BYTES_PER_TIME * problem.times.len() as f64,
             refining: if solvers.contains(&Solver::Limit) { REFINING[usize::from(is_demanding)] } else { 0.0 },
             checkpoint: if solvers.contains(&Solver::Sgd) && dim.is_finite() { 8.0 * weights } else { 0.0 },
@@ -89,10 +93,16 @@ pub fn memory(problem: &Problem, solver: Solver) -> f64 {
     let gradients = if matches!(problem.sgd.batch, Batch::Size(1..=6)) { 0.0 } else { 2.0 };
     let stages = 24.0 * 8.0 * width * dim.min(if problem.data.population().is_some() { 2.0 * width } else { dim });
     let kept = 3.0 * (problem.times.len() as f64 * network).min(8.0 * most_kept(Solver::Flow) as f64);
+    // Solving for a holds a number for each neuron at each input, or for each pair of neurons.
+    let features = problem.data.set().map_or(width.max(SAMPLED_FEATURES), |set| set.training.count() as f64);
+    let solving = if problem.optimizer.is_a_optimal { COPIES_OF_FEATURES * 8.0 * width * features } else { 0.0 };
+    let network = if problem.is_linearized { 2.0 * network } else { network };
     start
         + match solver {
-            Solver::Sgd => (6.0 * (1 + problem.optimizer.update.memory()) as f64 + gradients) * network + around,
-            Solver::Limit if matches!(problem.init, Init::Laws(_)) => 0.0,
-            Solver::Flow | Solver::Limit => 6.0 * network + stages + around + kept,
+            Solver::Sgd => {
+                (6.0 * (1 + problem.optimizer.update.memory()) as f64 + gradients) * network + around + solving
+            }
+            Solver::Limit if matches!(problem.init, Init::Laws(_)) => kernel::memory(problem),
+            Solver::Flow | Solver::Limit => 6.0 * network + stages + around + kept + solving,
         }
 }

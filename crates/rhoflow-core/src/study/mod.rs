@@ -12,12 +12,12 @@ mod single;
 mod width;
 
 pub use crate::coupling::{Checkpoint, Checkpointer, Gap, Terms};
-pub use crate::driver::default_step;
+pub use crate::driver::{count_steps, default_step, step_of_stage};
 pub use command::Command;
 pub use compare::{CompareOptions, Comparison, Trainee, compare};
 pub use footprint::{BYTES_PER_TIME, Footprint};
 pub use forecast::{Band, Contribution, Forecast, forecast};
 pub use interface::{LimitSolution, Study};
-pub use predict::predict;
+pub use predict::{predict, predict_network};
 pub use single::{first_change, flow, limit, sgd};
 pub use width::{Goal, Shares, Sizing, Trial, width};

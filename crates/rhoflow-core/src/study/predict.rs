@@ -2,8 +2,10 @@
 
 use super::plan;
 use crate::Refusal;
-use crate::model::{Cloud, InputRule, Population, Problem, Samples, Space};
+use crate::driver::kernel;
+use crate::model::{Activation, Cloud, InputRule, Loss, Network, Population, Problem, Samples, Space, has_many};
 use crate::potential::Field;
+use crate::potential::Objective;
 
 use ndarray::ArrayView2;
 
@@ -20,19 +22,45 @@ pub fn predict(problem: &Problem, law: &Cloud, x: ArrayView2<f64>) -> Result<Vec
         let remedy = "give a column for each coordinate; at dim = inf, at least those that the target reads";
         return Err(Refusal::new("data.dim", message, remedy));
     }
-    let samples =
-        Samples { x: x.as_standard_layout().into_owned(), y: vec![0.0; x.nrows() * problem.layout().outputs()] };
-    let (mut inputs, mut blocks) = (InputRule::of_samples(samples.into()), Vec::new());
-    let is_full = law.theta.nrows() == problem.layout().w + x.ncols() && plan::reduced_population(problem)?.is_none();
+    if let Some(predictions) = kernel::predict(problem, law, x) {
+        return Ok(predictions);
+    }
+    let (mut inputs, mut blocks) = (unlabelled(x, problem.layout().outputs()), Vec::new());
+    let rows = law.theta.nrows() >> usize::from(problem.is_linearized);
+    let is_full = rows == problem.layout().w + x.ncols() && plan::reduced_population(problem)?.is_none();
     if let Some(population) = problem.data.population().filter(|_| !is_full) {
         blocks = population.in_dimension(problem.limit.dim.unwrap_or(population.dim))?.space().blocks;
         inputs =
             if dim.is_finite() { inputs.reduced(&space, &blocks) } else { of_infinite(inputs, population, &blocks)? };
     }
     let others = blocks.iter().filter(|m| m.is_finite()).count().saturating_sub(1);
-    let nodes = MOST_IN_PRODUCT.powf((others as f64).recip()).clamp(2.0, NODES) as usize;
-    let field = Field::reduced(inputs, &problem.activation, problem.alpha, problem.loss, (&blocks, nodes, REACH));
+    let nodes =
+        if has_many(&blocks) { NODES } else { MOST_IN_PRODUCT.powf((others as f64).recip()).min(NODES) } as usize;
+    let field = Field::reduced(inputs, &Objective::of(problem), (&blocks, nodes, REACH));
     Ok(field.predictions(law.view()))
+}
+
+/// The predictions of a `network` at the rows of `x`, or those of its tangent model about an `origin`.
+pub fn predict_network(
+    network: &Network,
+    origin: Option<&Network>,
+    (activation, alpha): (&Activation, f64),
+    x: ArrayView2<f64>,
+) -> Vec<f64> {
+    let objective = Objective {
+        activation: activation.clone(),
+        alpha,
+        loss: Loss::Squared,
+        has_bias: true,
+        is_linearized: origin.is_some(),
+    };
+    let model =
+        origin.into_iter().fold(network.cloud(), |now, origin| now.view().with_origin(origin.cloud().theta.view()));
+    Field::full(unlabelled(x, network.a.ncols()), &objective).predictions(model.view())
+}
+
+fn unlabelled(x: ArrayView2<f64>, outputs: usize) -> InputRule {
+    InputRule::of_samples(Samples { x: x.as_standard_layout().into_owned(), y: vec![0.0; x.nrows() * outputs] }.into())
 }
 
 /// Inputs of infinite dimension, of which some coordinates are given, for particles whose blocks have these `sizes`.

@@ -3,7 +3,7 @@
 use super::interface::{LimitSolution, Study};
 use super::{finite_step, plan};
 use crate::coupling::{self, Checkpointer};
-use crate::driver::{Solved, settle_step};
+use crate::driver::{Solved, kernel, settle_step};
 use crate::model::Problem;
 use crate::outcome::{Outcome, Run, Solver};
 use crate::refine::Levels;
@@ -46,6 +46,9 @@ pub fn limit(problem: &Problem, monitor: &dyn Monitor) -> Result<Run, Refusal> {
     if problem.solver.finite_step {
         return finite_step::solve(problem, Solver::Limit, monitor);
     }
+    if let Some(run) = kernel::solve(problem, monitor)? {
+        return Ok(run);
+    }
     let started = Instant::now();
     Ok(Solved::new(plan::limit(problem)?, monitor)?.run(started, monitor))
 }
@@ -61,6 +64,9 @@ pub fn flow(problem: &Problem, monitor: &dyn Monitor) -> Result<Run, Refusal> {
 
 /// A time by which the risk and the neurons have barely begun to change: where a logarithmic axis should start.
 pub fn first_change(problem: &Problem) -> Result<f64, Refusal> {
+    // At the start the tangent model moves as the network does.
+    let first = problem.in_stages().iter().find(|stage| stage.horizon > 0.0).unwrap_or(problem);
+    let problem = &Problem { is_linearized: false, ..first.clone() };
     let plan = plan::limit(problem)?;
     let (levels, optimizer) = (Levels::default(), &problem.optimizer);
     let start = plan.start.cloud(&levels, plan.accuracy());

@@ -96,7 +96,7 @@ fn table(loss: Loss) {
         let fresh = problem(population, "tanh", &evenly(horizon, 2))
             .a(values(&[1.0]))
             .bias(values(&[0.0]))
-            .with(|problem| problem.loss = loss);
+            .with(|problem| problem.loss = loss.clone());
         assert_commands_agree(label, fresh.clone());
         if label == "gaussian" || label == "mixture" {
             assert_commands_agree(&format!("samples of {label}"), fresh.samples(60, Order::Shuffle));

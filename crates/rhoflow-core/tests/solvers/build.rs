@@ -40,9 +40,16 @@ pub fn vector(dim: Dim, targets: &[&str]) -> Population {
 
 /// Three classes about the origin, with an output for each.
 pub fn three_classes(dim: usize) -> Population {
-    let class = |(label, mean): (f64, [f64; 2])| Class { label, weight: 1.0, mean: mean.into(), std: vec![0.8] };
+    let class = |(label, mean): (f64, [f64; 2])| Class {
+        label,
+        weight: 1.0,
+        mean: mean.into(),
+        std: vec![0.8],
+        covariance: None,
+    };
     let classes = [(0.0, [1.0, 0.0]), (1.0, [-0.5, 0.9]), (2.0, [-0.5, -0.9])].map(class).into();
-    let mixture = Mixture { classes, blocks: vec![1.0], vectors: Some(ndarray::Array2::eye(3).into()) };
+    let mixture =
+        Mixture { classes, blocks: vec![1.0], vectors: Some(ndarray::Array2::eye(3).into()), arrangement: None };
     Population::new(mixture, Dim::Finite(dim), 0.0).unwrap()
 }
 
@@ -53,9 +60,15 @@ pub fn mixture(dim: Dim, blocks: &[f64], classes: &[(f64, f64, &[f64], &[f64])])
         weight,
         mean: mean.to_vec(),
         std: std.to_vec(),
+        covariance: None,
     };
     Population::new(
-        Mixture { classes: classes.iter().map(class).collect(), blocks: blocks.to_vec(), vectors: None },
+        Mixture {
+            classes: classes.iter().map(class).collect(),
+            blocks: blocks.to_vec(),
+            vectors: None,
+            arrangement: None,
+        },
         dim,
         0.0,
     )
@@ -105,6 +118,9 @@ pub fn problem(population: Population, sigma: &str, times: &[f64]) -> Problem {
         sgd: SgdSettings::default(),
         solver: SolverSettings::default(),
         limit: LimitSettings::default(),
+        is_linearized: false,
+        stages: Stages::default(),
+        before: Before::default(),
     }
 }
 

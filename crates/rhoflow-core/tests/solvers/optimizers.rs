@@ -62,8 +62,8 @@ fn every_path_gives_the_iterates_of_a_plain_loop() {
             .bias(ScalarLaw::Normal(0.5))
             .step(0.01)
             .samples(50, Order::File);
-        let base =
-            base.with(|problem| (problem.loss, problem.alpha, problem.optimizer.weight_decay) = (loss, 1.5, 0.1));
+        let base = base
+            .with(|problem| (problem.loss, problem.alpha, problem.optimizer.weight_decay) = (loss.clone(), 1.5, 0.1));
         for update in [Update::Plain, Update::Momentum(0.8), ADAM] {
             for batch in [Batch::Size(1), Batch::Size(13), Batch::Size(300), Batch::Full] {
                 let plain = base.clone().with(|problem| problem.sgd.batch = batch);

@@ -23,14 +23,16 @@ pub fn reduced_cloud(space: &Space) -> Cloud {
     Cloud { theta, mass: vec![0.1, 0.3, 0.2, 0.25, 0.15] }
 }
 
-fn field(population: &Population, sigma: &Activation, loss: Loss) -> Field {
+fn objective(sigma: &Activation, loss: &Loss) -> Objective {
+    Objective { activation: sigma.clone(), alpha: 1.5, loss: loss.clone(), has_bias: true, is_linearized: false }
+}
+
+fn field(population: &Population, sigma: &Activation, loss: &Loss) -> Field {
     let blocks = population.space().blocks;
     let (radial, cosines) = if blocks.len() == 1 { (10, 60) } else { (4, 14) };
     Field::reduced(
         population.quadrature(Nodes { count: 50, reach: 8.0 }, Nodes { count: radial, reach: 8.0 }),
-        sigma,
-        1.5,
-        loss,
+        &objective(sigma, loss),
         (&blocks, cosines, 8.0),
     )
 }
@@ -67,8 +69,8 @@ fn field_moments_and_pairs_agree() {
         let (activation, space) = (activation(sigma), population.space());
         let cloud = reduced_cloud(&space);
         let moments =
-            Moments::new(spectra(&activation), 1.5, &coefficients(&population).up_to(60), space.blocks[0], 30);
-        let field = field(&population, &activation, Loss::Squared);
+            Moments::new(spectra(&activation), 1.5, &coefficients(&population).up_to(60), (2, &space.blocks), 30);
+        let field = field(&population, &activation, &Loss::Squared);
         // Past a jump in its second derivative, the quadrature of an activation converges as a power.
         let allowed = if sigma.contains("exp") { 1e-4 } else { 2e-6 };
         for other in [&field as &dyn Potential, &pairwise(&population, &activation, false, None)] {
@@ -81,7 +83,7 @@ fn field_moments_and_pairs_agree() {
             assert!(difference < allowed * if sigma == "he3" { 100.0 } else { 1.0 }, "{sigma} {dim:?}: {difference}");
         }
         let inputs = population.sobol(64, 0);
-        let plain = Field::reduced(inputs.clone(), &activation, 1.5, Loss::Squared, (&space.blocks, 60, 8.0))
+        let plain = Field::reduced(inputs.clone(), &objective(&activation, &Loss::Squared), (&space.blocks, 60, 8.0))
             .predictions(cloud.view());
         assert!(largest_difference(&moments.predict(cloud.view(), &inputs).unwrap(), &plain) < 2e-3, "{sigma} {dim:?}");
     }
@@ -119,7 +121,7 @@ fn forces_are_gradients_of_the_risk() {
     {
         let space = population.space();
         assert_is_gradient(
-            &field(&population, &activation(sigma), loss),
+            &field(&population, &activation(sigma), &loss),
             &reduced_cloud(&space),
             0..space.rows(),
             sigma,
@@ -145,13 +147,11 @@ fn reduced_rules_match_monte_carlo() {
         let samples = population.samples(40_000, 3, Purpose::Evaluation);
         let drawn = Field::reduced(
             InputRule::of_samples(samples.into()).reduced(&space, &space.blocks),
-            &sigma,
-            1.5,
-            loss,
+            &objective(&sigma, &loss),
             (&space.blocks, 8, 8.0),
         );
-        let sobol = Field::reduced(population.sobol(8192, 0), &sigma, 1.5, loss, (&space.blocks, 8, 8.0));
-        let (estimate, exact) = (drawn.estimate(cloud.view()), field(&population, &sigma, loss).risk(cloud.view()));
+        let sobol = Field::reduced(population.sobol(8192, 0), &objective(&sigma, &loss), (&space.blocks, 8, 8.0));
+        let (estimate, exact) = (drawn.estimate(cloud.view()), field(&population, &sigma, &loss).risk(cloud.view()));
         assert!((estimate.risk - exact).abs() < 4.0 * estimate.standard_error, "{estimate:?} for {exact}");
         assert!((sobol.risk(cloud.view()) - exact).abs() < 4.0 * estimate.standard_error);
     }
@@ -165,8 +165,9 @@ fn a_network_s_exact_risk_matches_monte_carlo() {
         let mut network = Cloud::uniform(random_matrix(8, 21, 0.4, 2));
         network.theta.row_mut(A).mapv_inplace(|a| 4.0 * a + 1.0);
         network.theta.row_mut(B).mapv_inplace(|b| if closed { 0.0 } else { b });
-        let estimate = Field::full(InputRule::of_samples(samples.clone()), &activation(sigma), 1.5, Loss::Squared)
-            .estimate(network.view());
+        let estimate =
+            Field::full(InputRule::of_samples(samples.clone()), &objective(&activation(sigma), &Loss::Squared))
+                .estimate(network.view());
         let exact = pairwise(&population, &activation(sigma), closed, Some(6)).risk(network.view());
         assert!((estimate.risk - exact).abs() < 4.0 * estimate.standard_error, "{sigma}: {estimate:?} for {exact}");
     }
@@ -178,7 +179,7 @@ fn a_network_that_outnumbers_the_inputs_has_the_plain_force() {
     let samples = std::sync::Arc::new(population.samples(130, 3, Purpose::Evaluation));
     let network = Cloud::uniform(random_matrix(8, 1100, 0.4, 2));
     let plain = crate::sgd::plain_force(&problem, "gelu", &network.theta, samples.x.view(), &samples.y);
-    let field = Field::full(InputRule::of_samples(samples), &problem.activation, problem.alpha, problem.loss);
+    let field = Field::full(InputRule::of_samples(samples), &Objective::of(&problem));
     for points in [None, Some(network.theta.view())] {
         assert!(largest_difference(&field.force(network.view(), points), &plain) < 1e-12);
     }

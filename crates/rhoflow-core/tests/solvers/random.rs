@@ -117,7 +117,7 @@ pub fn monte_carlo_risk(problem: &Problem, run: &Run, count: usize) -> (f64, f64
         }
         None => study::predict(problem, run.arrays.law.as_ref().unwrap(), x.view()).unwrap(),
     };
-    let losses: ndarray::Array1<f64> = problem.loss.values(problem.layout().outputs(), &y, &predictions).into();
+    let losses: ndarray::Array1<f64> = problem.loss.values(problem.layout().outputs(), &y, &predictions, 0.0).into();
     (losses.mean().unwrap(), losses.std(1.0) / (count as f64).sqrt())
 }
 

@@ -15,11 +15,20 @@ pub struct Axis {
     bounds: [f64; 2],
     /// The room at each end, as a fraction of the range.
     margin: f64,
+    /// Values at which a line crosses the panel, each with a short name.
+    pub(super) marked: Vec<(f64, Label)>,
 }
 
 impl Axis {
     pub fn linear(label: impl Into<Label>) -> Self {
-        Self { label: label.into(), log: false, held: vec![], bounds: [-LARGEST, LARGEST], margin: 0.04 }
+        Self {
+            label: label.into(),
+            log: false,
+            held: vec![],
+            bounds: [-LARGEST, LARGEST],
+            margin: 0.04,
+            marked: vec![],
+        }
     }
 
     /// Values that are not positive are left out.
@@ -39,6 +48,10 @@ impl Axis {
 
     pub fn within(self, low: f64, high: f64) -> Self {
         Self { bounds: [self.bounds[0].max(low), self.bounds[1].min(high)], ..self }
+    }
+
+    pub fn marking(self, marked: Vec<(f64, Label)>) -> Self {
+        Self { marked, ..self }
     }
 
     pub fn tight(self) -> Self {

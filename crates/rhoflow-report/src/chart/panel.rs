@@ -55,11 +55,30 @@ impl Panel {
         Frame { axes: [&self.x, &self.y], x: self.x.scale(along(0), width), y: self.y.scale(along(1), height) }
     }
 
+    /// A line across the frame at each value that the x axis marks, with its name where there is room.
+    fn marked_values(&self, frame: &Frame) -> String {
+        let (mut svg, mut taken) = (String::new(), f64::NEG_INFINITY);
+        for (value, name) in self.x.marked.iter().filter(|(value, _)| self.x.shows(*value)) {
+            let (x, height) = (frame.x.pixel(*value), frame.y.length);
+            if !(0.0..=frame.x.length + 0.5).contains(&x) {
+                continue;
+            }
+            svg += &format!(r##"<path d="M{x:.1} 0V{height:.1}" stroke="#8c8c8c" stroke-dasharray="3 3"/>"##);
+            let left = if x + name.width() + PAD < frame.x.length { x + 4.0 } else { x - 4.0 - name.width() };
+            if left > taken {
+                svg += &name.svg(left, 15.0, "start");
+                taken = left + name.width();
+            }
+        }
+        svg
+    }
+
     /// The panel, with the top left corner of its frame at the origin. The y axis is labelled if it has a `gutter`.
     pub(super) fn svg(&self, frame: &Frame, gutter: Option<f64>) -> String {
         let (width, height) = (frame.x.length, frame.y.length);
         let marks: String = self.marks.iter().map(|mark| mark.svg(frame)).collect();
         let mut svg = format!(r#"<svg width="{width:.1}" height="{height:.1}">{marks}</svg>"#);
+        svg += &self.marked_values(frame);
         let mut lines = format!("M0 0H{width:.1}V{height:.1}H0Z");
         let length = |tick: &Tick| if tick.label.is_some() { 4.0 } else { 2.2 };
         for tick in frame.x_ticks() {

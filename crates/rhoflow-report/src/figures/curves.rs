@@ -2,7 +2,7 @@
 
 use super::forecast;
 use super::style::{finite_peak, pen};
-use super::time::TIME;
+use super::time::{TIME, stages};
 use crate::Subject;
 use crate::chart::{Axis, Figure, Label, Mark, Panel, Pen, Shape, colour};
 use crate::subject::{in_prose, name_of};
@@ -38,6 +38,7 @@ pub fn learning(subject: Subject, time: &Axis) -> Vec<Figure> {
         risk.log("risk-log", time),
         test.linear("test-risk", "It is measured on data that training never saw."),
         test.log("test-risk-log", time),
+        targets(subject, time),
         classification(subject, time),
         Figure::of_lines(
             "free-energy",
@@ -67,8 +68,14 @@ impl Risk<'_> {
         let expected =
             self.subject.band().map_or(0.0, |band| finite_peak(band.risk.iter()) + finite_peak(band.spread.first()));
         let ceiling = runs.iter().map(|(_, run)| sound(run)).fold(expected, f64::max);
-        let y = Axis::linear(format!("{} $R$", self.name)).holding(0.0).within(0.0, ceiling);
-        let panel = self.panel(Axis::linear(TIME).tight(), y, |_, error| error > 0.003 * ceiling);
+        // Only a loss that is written as an expression can be negative.
+        let risks =
+            runs.iter().filter(|(_, run)| run.status != Status::Diverged).filter_map(|(_, run)| (self.curves)(run).0);
+        let floor = risks.flat_map(|risk| risk.iter()).fold(0.0, |floor, risk| risk.min(floor));
+        let y = Axis::linear(format!("{} $R$", self.name)).holding(0.0).within(floor, ceiling);
+        let panel = self.panel(Axis::linear(TIME).tight().marking(stages(self.subject)), y, |_, error| {
+            error > 0.003 * (ceiling - floor)
+        });
         let agreement = if runs.len() > 1 {
             " Where the thin line lies on the broad one, the limit predicts the network."
         } else {
@@ -101,10 +108,14 @@ impl Risk<'_> {
             let (Some(risk), Some(error)) = (self.curves)(run) else { continue };
             let rows = || run.t.iter().zip(risk.iter().zip(error.iter())).map(|(&t, (&risk, &error))| (t, risk, error));
             if rows().any(|(_, risk, error)| risk.is_finite() && visible(risk, error)) {
-                let band = rows().map(|(t, risk, error)| [t, (risk - error).max(0.0), risk + error]).collect();
+                let band = rows()
+                    .map(|(t, risk, error)| {
+                        [t, if risk < 0.0 { risk - error } else { (risk - error).max(0.0) }, risk + error]
+                    })
+                    .collect();
                 marks.insert(0, Mark::new(Shape::Band(band), pen(solver).opacity(0.18)));
             }
-            unresolved.extend(spans(&run.t, rows().map(|(_, risk, error)| risk < error)));
+            unresolved.extend(spans(&run.t, rows().map(|(_, risk, error)| risk.abs() < error)));
         }
         unresolved.sort_by(|a, b| a[0].total_cmp(&b[0]));
         marks.push(Mark::new(Shape::Spans(unresolved), Pen::new(colour::GREY).opacity(0.2)).named("below its error"));
@@ -142,6 +153,45 @@ fn spans(times: &[f64], flags: impl Iterator<Item = bool>) -> Vec<[f64; 2]> {
         }
     }
     spans
+}
+
+fn targets(subject: Subject, time: &Axis) -> Option<Figure> {
+    let marks = family(subject, "risks", |name| Label::plain(&name.replace("target", "target ")));
+    let caption =
+        format!("The risk under each target, whichever is being trained on. A rise is forgetting.{}", strokes(subject));
+    Figure::of_lines("targets", caption, [Panel::new(time.clone(), Axis::linear("risk $R$").holding(0.0), marks)])
+}
+
+/// The first curves of a `group`, each in a colour of its own.
+pub fn family(subject: Subject, group: &str, label: impl Fn(&str) -> Label) -> Vec<Mark> {
+    let names = subject.runs().last().map_or(vec![], |(_, run)| run.measures.names(&[group]));
+    names
+        .into_iter()
+        .zip(colour::CYCLE)
+        .flat_map(|(name, colour)| in_colour(subject, &[group, name], colour, label(name)))
+        .collect()
+}
+
+/// A curve of each run in one colour: the last run's thin, and the limit's broad beneath it.
+pub fn in_colour(subject: Subject, path: &[&str], colour: &'static str, label: Label) -> Vec<Mark> {
+    let (runs, pen) = (subject.runs(), Pen::new(colour));
+    let line = |(index, (_, run)): (usize, &(Solver, &Run))| {
+        let line = |pen| Some(Mark::line(&run.t, run.measures.curve(path)?, pen));
+        if index + 1 == runs.len() {
+            Some(line(pen.width(1.4))?.named(label.clone()))
+        } else {
+            line(pen.width(4.0).opacity(0.35))
+        }
+    };
+    runs.iter().enumerate().filter_map(line).collect()
+}
+
+/// How to tell those apart, for a caption.
+pub fn strokes(subject: Subject) -> String {
+    let network = subject.network().filter(|_| subject.runs().len() > 1);
+    network.map_or(String::new(), |(solver, run)| {
+        format!(" Broad lines are the limit, and thin ones {}.", name_of(solver, run))
+    })
 }
 
 fn classification(subject: Subject, time: &Axis) -> Option<Figure> {

@@ -1,10 +1,9 @@
 //! What the network learned: the predictor's coefficients, and how far the neurons moved.
 
-use super::curves::lines;
+use super::curves::{in_colour, lines, strokes};
 use super::style::{finite_peak, subscripted};
 use crate::Subject;
 use crate::chart::{Axis, Figure, Mark, Panel, Pen, Shape, colour};
-use crate::subject::in_prose;
 use rhoflow_core::outcome::{Run, Solver, Status};
 use std::collections::BTreeSet;
 
@@ -25,19 +24,9 @@ fn coefficients(subject: Subject, time: &Axis) -> Option<Figure> {
     for (&name, colour) in leading.iter().zip(colour::CYCLE) {
         let pen = Pen::new(colour);
         marks.extend(target(&runs, name).map(|height| Mark::new(Shape::Level(height), pen.width(1.4).dotted())));
-        for (index, (_, run)) in runs.iter().enumerate() {
-            let Some(curve) = run.measures.curve(&["coefficients", name]) else { continue };
-            let on_top = index + 1 == runs.len();
-            let line = Mark::line(&run.t, curve, if on_top { pen.width(1.4) } else { pen.width(4.0).opacity(0.35) });
-            marks.push(if on_top { line.named(subscripted(name)) } else { line });
-        }
+        marks.extend(in_colour(subject, &["coefficients", name], colour, subscripted(name)));
     }
-    let strokes = match subject.network() {
-        Some((solver, _)) if runs.len() > 1 => {
-            format!(" Broad lines are the limit, and thin ones {}.", in_prose(solver))
-        }
-        _ => String::new(),
-    };
+    let strokes = strokes(subject);
     let caption = format!(
         "The predictor’s largest coefficients $E[f h_β(z)]$ on the orthonormal Hermite polynomials \
          (on the hypercube, its Fourier coefficients). Each is learned when it reaches the target’s, which is dotted.{strokes}"

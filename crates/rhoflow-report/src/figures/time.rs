@@ -1,12 +1,18 @@
 //! The axis of time, linear or logarithmic as the times are spaced.
 
 use crate::Subject;
-use crate::chart::Axis;
+use crate::chart::{Axis, Label};
 
 pub const TIME: &str = "time $t$";
 
 pub fn time_axis(subject: Subject) -> Axis {
-    axis_of_times(subject.runs().into_iter().map(|(_, run)| &run.t[..]))
+    axis_of_times(subject.runs().into_iter().map(|(_, run)| &run.t[..])).marking(stages(subject))
+}
+
+/// Where each stage but the first begins.
+pub fn stages(subject: Subject) -> Vec<(f64, Label)> {
+    let stages = subject.runs().first().map_or(&[][..], |(_, run)| &run.stages);
+    stages.iter().zip(1..).skip(1).map(|(stage, number)| (stage.begins, format!("stage {number}").into())).collect()
 }
 
 pub fn axis_of_times<'a>(times: impl IntoIterator<Item = &'a [f64]>) -> Axis {

@@ -13,7 +13,7 @@ const CONVENTIONS: [(&str, &str); 6] = [
     ("Network", "$f(x) = (α/N) Σ_i a_i σ(w_i·x + b_i)$, with $N$ neurons $θ = (a, b, w)$."),
     (
         "Risk",
-        "The mean of $(y − f)^2$, without a factor ½, or of $log(1 + e^{−y f})$. It includes label noise and leaves \
+        "The mean of $(y − f)^2$, without a factor ½, or of the loss in the settings. It includes label noise and leaves \
          out the penalty. A paper that uses $½(y − f)^2$ has half this risk and twice this time.",
     ),
     (

@@ -39,22 +39,24 @@ impl Classes {
         table: &Table,
         column: usize,
         kept: &[bool],
-        loss: Option<Loss>,
+        loss: Option<&Loss>,
         is_listed: bool,
     ) -> Result<Option<Self>, Flaw> {
         let (tally, name) = (Tally::new(table, column, kept), &table.columns[column].usable()?.name);
         let (kinds, words) = (&tally.kinds[..], tally.words().count());
         let is_whole = |kind: &Kind| matches!(kind.cell, Cell::Number(number) if number.fract() == 0.0);
-        let wants_classes = is_listed || matches!(loss, Some(Loss::Logistic | Loss::CrossEntropy));
+        let wants_classes = is_listed || matches!(loss, Some(Loss::Logistic | Loss::Hinge | Loss::CrossEntropy));
         match kinds {
-            [one, other] if loss != Some(Loss::CrossEntropy) => {
+            [one, other] if loss != Some(&Loss::CrossEntropy) => {
                 let values = match (one.cell, other.cell, loss) {
-                    (Cell::Number(one), Cell::Number(other), Some(Loss::Squared)) => [one.min(other), one.max(other)],
+                    (Cell::Number(one), Cell::Number(other), Some(Loss::Squared | Loss::Expression(_))) => {
+                        [one.min(other), one.max(other)]
+                    }
                     _ => [-1.0, 1.0],
                 };
                 Ok(Some(Self::pair(tally.names(), values)))
             }
-            [one, other, third, ..] if loss == Some(Loss::Logistic) => {
+            [one, other, third, ..] if loss.is_some_and(Loss::is_of_margin) => {
                 let (place, [one, other, third]) =
                     (table.place(third.row, column), [one, other, third].map(|kind| kind.cell));
                 let message = format!("has a third class, `{third}`, in {place}, after `{one}` and `{other}`");

@@ -40,7 +40,7 @@ impl Dataset {
     pub fn new(table: Table, Roles { inputs, labels, categories, missing, loss }: &Roles) -> Result<Self, Flaw> {
         let (kept, columns) = (rows::kept(&table, inputs, labels, *missing)?, table.data_columns());
         let classes = match labels[..] {
-            [label] => Classes::of(&table, label, &kept, *loss, categories.contains(&label))?,
+            [label] => Classes::of(&table, label, &kept, loss.as_ref(), categories.contains(&label))?,
             _ => None,
         };
         let variable = |column: &usize| {

@@ -41,6 +41,10 @@ impl Field {
         }
     }
 
+    pub fn is_infinite(&self) -> bool {
+        self.value.as_float() == Some(f64::INFINITY) || self.value.as_str() == Some("inf")
+    }
+
     pub fn within(&self, range: RangeInclusive<f64>) -> Result<f64, Fault> {
         let rule = format!("from {:?} to {:?}", range.start(), range.end());
         Some(self.number()?).filter(|x| range.contains(x)).ok_or_else(|| self.is_not(&rule, "choose it in that range"))

@@ -9,6 +9,8 @@ mod read;
 mod schema;
 mod text;
 
+pub(crate) use read::Predictor;
+
 use crate::arrays::Arrays;
 use crate::error::suggest;
 use crate::{Error, tables};
@@ -106,7 +108,7 @@ impl Experiment {
             return Err(Error::input(format!("{key}: does not take arrays"), suggest(key, &keys)));
         };
         self.replace(key, file)?;
-        self.arrays.insert(key.to_owned(), Arc::new(arrays));
+        self.arrays.insert(Key::parse(key).to_string(), Arc::new(arrays));
         Ok(())
     }
 
@@ -153,8 +155,8 @@ impl Experiment {
     }
 
     /// The arrays in memory, each with the name of the file that the settings give for it.
-    pub(crate) fn files(&self) -> impl Iterator<Item = (&'static str, &Arrays)> {
-        schema::ARRAY_FILES.into_iter().filter_map(|(key, file)| Some((file, &**self.arrays.get(key)?)))
+    pub(crate) fn files(&self) -> impl Iterator<Item = (String, &Arrays)> {
+        schema::array_keys(&self.table).filter_map(|key| Some((schema::array_file(&key)?, &**self.arrays.get(&key)?)))
     }
 
     pub(crate) fn refuse(&self, refusal: Refusal) -> Error {

@@ -6,28 +6,34 @@ use crate::error::{nearest, suggest};
 use toml::{Table, Value};
 
 /// Each table's keys, in the order in which they are written. `*` is any entry of a list.
-const TABLES: [(&str, &str); 15] = [
+const TABLES: [(&str, &str); 18] = [
     ("", "data network init train output solver limit"),
     (
         "data",
-        "kind dim target directions noise classes blocks samples seed order path label columns test standardize missing categories x y",
+        "kind dim target directions covariance noise classes blocks samples seed order path label columns test standardize missing categories x y",
     ),
-    ("network", "activation width scale"),
+    ("network", "activation width scale linearized"),
     ("init", "a b w paired from"),
     (
         "train",
-        "time steps epochs step batch loss optimizer momentum betas epsilon rate schedule temperature weight_decay sphere seed precision reduced",
+        "time steps epochs step batch loss optimizer momentum betas epsilon rate schedule temperature weight_decay sphere seed precision reduced stages",
     ),
     ("output", "times points spacing start observe"),
     ("solver", "tolerance relative_tolerance effort method finite_step"),
     ("limit", "dim data"),
     ("data.target", "network activation"),
     ("data.test", "x y"),
-    ("data.classes.*", "label weight mean std"),
+    ("data.classes.*", "label weight mean std covariance"),
     ("init.a", "normal uniform values"),
     ("init.b", "normal uniform values"),
     ("init.w", "normal sphere"),
     ("train.rate", "a b w"),
+    (
+        "train.stages.*",
+        "time steps epochs step batch loss optimizer momentum betas epsilon rate schedule temperature weight_decay sphere precision target",
+    ),
+    ("train.stages.*.rate", "a b w"),
+    ("train.stages.*.target", "network activation"),
 ];
 
 /// What other tools call our keys.
@@ -40,9 +46,11 @@ const SYNONYMS: [(&str, &str); 5] = [
 ];
 
 /// Within a table, groups of keys that state the same thing, so that only one group may be there.
-const RIVALS: [(&str, &[&str]); 6] = [
+const RIVALS: [(&str, &[&str]); 8] = [
     ("data", &["path", "x y"]),
-    ("train", &["time", "steps", "epochs"]),
+    ("data.classes.*", &["std", "covariance"]),
+    ("train", &["time", "steps", "epochs", "stages"]),
+    ("train.stages.*", &["time", "steps", "epochs"]),
     ("output", &["times", "points spacing start"]),
     ("init.a", &["normal", "uniform", "values"]),
     ("init.b", &["normal", "uniform", "values"]),
@@ -50,7 +58,7 @@ const RIVALS: [(&str, &[&str]); 6] = [
 ];
 
 /// The keys that name an array file, and the name of its copy in a run folder.
-pub const ARRAY_FILES: [(&str, &str); 7] = [
+pub const ARRAY_FILES: [(&str, &str); 10] = [
     ("data.directions", "directions.npy"),
     ("data.target.network", "teacher.npz"),
     ("init.from", "init.npz"),
@@ -58,16 +66,33 @@ pub const ARRAY_FILES: [(&str, &str); 7] = [
     ("data.y", "y.npy"),
     ("data.test.x", "test-x.npy"),
     ("data.test.y", "test-y.npy"),
+    ("data.covariance", "covariance.npy"),
+    ("data.classes.*.covariance", "covariance-*.npy"),
+    ("train.stages.*.target.network", "teacher-*.npz"),
 ];
 
-pub fn array_file(key: &str) -> Option<&'static str> {
-    ARRAY_FILES.into_iter().find(|&(known, _)| known == key).map(|(_, file)| file)
+/// The key with `*` for each index.
+fn pattern(key: &[String]) -> String {
+    Vec::from_iter(key.iter().map(|part| if part.parse::<usize>().is_ok() { "*" } else { part })).join(".")
+}
+
+pub fn array_file(key: &str) -> Option<String> {
+    let key = Key::parse(key);
+    let (_, file) = ARRAY_FILES.into_iter().find(|&(known, _)| known == pattern(&key))?;
+    Some(file.replace('*', key.iter().find(|part| part.parse::<usize>().is_ok()).map_or("", String::as_str)))
+}
+
+/// The keys that may name an array file in these settings.
+pub fn array_keys(table: &Table) -> impl Iterator<Item = String> {
+    ARRAY_FILES.into_iter().flat_map(|(key, _)| {
+        let entries = |(list, _)| Key::parse(list).find(table).and_then(Value::as_array).map_or(0, Vec::len);
+        (0..key.split_once(".*").map_or(1, entries)).map(move |index| key.replace('*', &index.to_string()))
+    })
 }
 
 /// The keys of a table, unless they are the user's to choose.
 pub fn names(table: &[String]) -> Option<Vec<&'static str>> {
-    let parts: Vec<&str> = table.iter().map(|part| if part.parse::<usize>().is_ok() { "*" } else { part }).collect();
-    let path = parts.join(".");
+    let path = pattern(table);
     TABLES.iter().find(|(known, _)| *known == path).map(|(_, names)| names.split(' ').collect())
 }
 
@@ -76,7 +101,7 @@ pub fn rivals(key: &Key) -> impl Iterator<Item = Key> {
     let has_key = |group: &str| group.split(' ').any(|name| name == key.name());
     let groups = RIVALS
         .into_iter()
-        .filter(move |(table, groups)| *table == key.parent().to_string() && groups.iter().any(|group| has_key(group)));
+        .filter(move |(table, groups)| *table == pattern(&key.parent()) && groups.iter().any(|group| has_key(group)));
     let others = groups.flat_map(|(_, groups)| groups).filter(move |group| !has_key(group));
     others.flat_map(|group| group.split(' ')).map(|name| key.parent().join(name))
 }

@@ -21,7 +21,7 @@ pub struct Claim {
 
 /// What claiming made.
 struct Traces {
-    files: Vec<&'static str>,
+    files: Vec<String>,
     /// From the inside out.
     folders: Vec<PathBuf>,
 }
@@ -74,7 +74,7 @@ impl Claim {
             Ok(_) => return Err(occupied("already holds a different run")),
             Err(_) => return Err(occupied("already holds other files")),
         };
-        let files = manifest.experiment.files().map(|(name, _)| name).chain([MANIFEST]).collect();
+        let files = manifest.experiment.files().map(|(name, _)| name).chain([MANIFEST.to_owned()]).collect();
         let traces = earlier.is_none().then_some(Traces { files, folders: made });
         let mut claim = Self { lease, fingerprint: earlier.as_ref().unwrap_or(manifest).fingerprint(), traces };
         if earlier.is_none() {
@@ -93,7 +93,10 @@ impl Claim {
 impl Drop for Claim {
     fn drop(&mut self) {
         let Self { lease, traces: Some(Traces { files, folders }), .. } = self else { return };
-        if lease.is_valid() && holds_other_than(&lease.directory.path(), files).is_ok_and(|more| !more) {
+        if lease.is_valid()
+            && holds_other_than(&lease.directory.path(), &Vec::from_iter(files.iter().map(String::as_str)))
+                .is_ok_and(|more| !more)
+        {
             // Tidying is a courtesy, and `remove_dir` spares a folder that another process has used meanwhile.
             files.iter().for_each(|name| drop(lease.directory.remove(name)));
             lease.release();

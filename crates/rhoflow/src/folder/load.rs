@@ -2,7 +2,7 @@
 
 use super::JobManifest;
 use super::names::{ENCODING, RESULT, SETTINGS};
-use super::parts::{self, DENSITY, LAW, SNAPSHOTS, WEIGHTS};
+use super::parts::{self, DENSITY, LAW, ORIGIN, SNAPSHOTS, WEIGHTS};
 use crate::arrays::{Arrays, Flaw};
 use crate::stamp::{REMEDY, check_stamp, damaged};
 use crate::sweep::Swept;
@@ -28,8 +28,12 @@ impl Record {
                 run.arrays.density = read(DENSITY)?.map(density).transpose()?;
                 run.arrays.law = read(LAW)?.map(|arrays| parts::law(&arrays).ok_or_else(|| misfit(LAW))).transpose()?;
             } else {
-                let network = |arrays: Arrays| arrays.weights().map_err(|flaw| flawed(&folder.join(WEIGHTS), flaw));
-                run.arrays.weights = read(WEIGHTS)?.map(network).transpose()?;
+                let network = |name: &str| {
+                    read(name)?
+                        .map(|arrays| arrays.weights().map_err(|flaw| flawed(&folder.join(name), flaw)))
+                        .transpose()
+                };
+                (run.arrays.weights, run.arrays.origin) = (network(WEIGHTS)?, network(ORIGIN)?);
             }
         }
         let settings = Experiment::load(&folder.join(SETTINGS))?;

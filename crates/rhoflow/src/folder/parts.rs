@@ -9,6 +9,7 @@ use rhoflow_core::outcome::{Density, Run, Snapshot, Solver};
 pub const SNAPSHOTS: &str = "snapshots.npz";
 pub const WEIGHTS: &str = "weights.npz";
 pub const ALL_WEIGHTS: [&str; 2] = [WEIGHTS, "weights.safetensors"];
+pub const ORIGIN: &str = "start.npz";
 pub const DENSITY: &str = "density.npz";
 pub const LAW: &str = "law.npz";
 
@@ -21,6 +22,7 @@ pub fn files(outcome: &Outcome) -> Vec<(&'static str, Vec<View<'_>>)> {
         if let Some(network) = &run.arrays.weights {
             files.extend(ALL_WEIGHTS.map(|name| (name, arrays::weights(network))));
         }
+        files.extend(run.arrays.origin.iter().map(|origin| (ORIGIN, arrays::weights(origin))));
         files.extend(run.arrays.density.iter().map(|density| (DENSITY, arrays::density(density))));
         if let Some(Cloud { theta, mass }) = run.arrays.law.as_ref().filter(|_| *solver == Solver::Limit) {
             let views = [("theta", theta.view().into_dyn()), ("mass", ArrayView1::from(mass).into_dyn())];

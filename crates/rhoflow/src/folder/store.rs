@@ -23,7 +23,7 @@ impl Record {
         // A run that was stopped has weights, which must not pass for those of its end if it then diverges.
         let stale = parts::ALL_WEIGHTS
             .into_iter()
-            .chain([parts::LAW])
+            .chain([parts::LAW, parts::ORIGIN])
             .filter(|stale| files.iter().all(|(name, _)| name != stale));
         stale.for_each(|name| drop(folder.remove(name)));
         write(folder, "curves.csv", |file| curves::write(file, &self.outcome))?;
@@ -56,7 +56,7 @@ impl Record {
 /// Copies the experiment's arrays, unless the folder has them.
 pub fn write_inputs(experiment: &Experiment, folder: &Directory) -> Result<(), Error> {
     let mut missing = experiment.files().filter(|(name, _)| !folder.holds(name));
-    missing.try_for_each(|(name, arrays)| write_arrays(folder, name, &arrays.views()))
+    missing.try_for_each(|(name, arrays)| write_arrays(folder, &name, &arrays.views()))
 }
 
 fn write_arrays(folder: &Directory, name: &str, views: &[View]) -> Result<(), Error> {

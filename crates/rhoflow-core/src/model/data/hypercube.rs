@@ -17,7 +17,7 @@ pub struct Hypercube;
 impl InputLaw for Hypercube {
     fn symmetry(&self, space: &Space) -> Symmetry {
         let approximation = (1.0..f64::INFINITY).contains(&space.blocks[0]).then_some(APPROXIMATION);
-        Symmetry { is_normal: false, is_binary: true, has_free_radii: true, approximation }
+        Symmetry { is_normal: false, is_binary: true, has_free_radii: true, is_irreducible: false, approximation }
     }
 
     fn draw(&self, random: &mut Stream, x: Floats) {

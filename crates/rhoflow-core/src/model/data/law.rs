@@ -1,7 +1,8 @@
 //! What a law of the data says of itself, and what the laws' rules have in common.
 
-use crate::model::{Space, Target};
+use crate::model::{Arrangement, Space, Target};
 use crate::numerics::law::Law;
+use crate::numerics::linear_map::LinearMap;
 use crate::numerics::parallel::map_shards;
 use crate::numerics::random::Stream;
 use crate::numerics::real::Floats;
@@ -28,6 +29,16 @@ pub trait DataLaw: std::fmt::Debug + Send + Sync {
     /// Each block's share of the coordinates.
     fn shares(&self) -> &[f64];
 
+    /// Where the blocks lie, if they are eigenspaces of a covariance.
+    fn arrangement(&self) -> Option<Arc<Arrangement>> {
+        None
+    }
+
+    /// If the inputs are a linear image of standard normal ones.
+    fn whitening(&self) -> Option<&Whitening> {
+        None
+    }
+
     fn symmetry(&self, space: &Space) -> Symmetry;
 
     /// Fills an input, and returns its class's label or 0.
@@ -53,6 +64,15 @@ pub trait DataLaw: std::fmt::Debug + Send + Sync {
     fn some_labels(&self) -> Vec<f64>;
 }
 
+/// The same labels on standard normal inputs, and what turns a w into that of the same neuron on those.
+#[derive(Debug)]
+pub struct Whitening {
+    pub law: Arc<dyn DataLaw>,
+    pub full: Arc<LinearMap>,
+    /// The same for (s, r₁, …), with the relevant coordinates of its image, if neurons reduce.
+    pub reduced: Option<(Arc<LinearMap>, usize)>,
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Symmetry {
     /// The inputs are standard normal, so Hermite series serve.
@@ -61,6 +81,8 @@ pub struct Symmetry {
     pub is_binary: bool,
     /// The radii are independent of z, and so have rules of their own.
     pub has_free_radii: bool,
+    /// The risk depends on more of a neuron than its reduced coordinates.
+    pub is_irreducible: bool,
     /// What the reduced coordinates leave out, if they are not exact.
     pub approximation: Option<&'static str>,
 }

@@ -1,7 +1,9 @@
 //! A mixture of Gaussian classes, each with a label, a mean, and a spread in each block of coordinates.
 
+use super::covariance::{Covariance, group};
 use super::law::{DataLaw, Nodes, Point, Product, Symmetry, allocate, in_parallel, radius_law};
-use crate::model::{Space, Target};
+use crate::Refusal;
+use crate::model::{Arrangement, MOST_BLOCKS, Space, Target};
 use crate::numerics::law::Law;
 use crate::numerics::random::{Stream, fill_normal, sobol};
 use crate::numerics::real::{Floats, Real, with_floats};
@@ -19,6 +21,8 @@ pub struct Mixture {
     pub blocks: Vec<f64>,
     /// See [`DataLaw::vectors`].
     pub vectors: Option<Arc<Array2<f64>>>,
+    /// Where the blocks lie, if the classes have spectra with few distinct values.
+    pub arrangement: Option<Arc<Arrangement>>,
 }
 
 #[derive(Clone, Debug)]
@@ -30,16 +34,44 @@ pub struct Class {
     pub mean: Vec<f64>,
     /// One for each block.
     pub std: Vec<f64>,
+    /// In the place of that. If one class has it, all do.
+    pub covariance: Option<Arc<Covariance>>,
 }
 
 impl Class {
     /// The relevant coordinate on an `axis`, where a standard normal one is g.
     fn relevant(&self, axis: usize, g: f64) -> f64 {
-        self.mean.get(axis).unwrap_or(&0.0) + self.std[0] * g
+        let std = self.covariance.as_ref().map_or(self.std[0], |covariance| covariance.eigenvalues()[axis].sqrt());
+        self.mean.get(axis).unwrap_or(&0.0) + std * g
     }
 }
 
 impl Mixture {
+    /// The same in `dim` dimensions, where some classes have a covariance. Its blocks are then the coordinates beyond the
+    /// means whose variances agree in every class, if there are few such groups.
+    pub fn with_covariances(mut self, dim: usize) -> Result<Self, Refusal> {
+        for class in self.classes.iter_mut().filter(|class| class.covariance.is_none()) {
+            let of_block = |(share, std): (&f64, &f64)| vec![std * std; (share * dim as f64).round() as usize];
+            let variances = self.blocks.iter().zip(&class.std).flat_map(of_block).collect();
+            class.covariance = Some(Arc::new(Covariance::spectrum(variances)?));
+        }
+        let (covariances, k) =
+            (Vec::from_iter(self.classes.iter().filter_map(|class| class.covariance.clone())), self.basis().nrows());
+        let variances =
+            |axis: usize| Vec::from_iter(covariances.iter().map(|covariance| covariance.eigenvalues()[axis]));
+        let are_spectra = covariances.iter().all(|covariance| covariance.rotation().is_none());
+        let groups = group(k.min(dim - 1)..dim, variances, MOST_BLOCKS).filter(|_| are_spectra);
+        let share = |(block, axes): (usize, &Vec<usize>)| {
+            (axes.len() + if block == 0 { k.min(dim - 1) } else { 0 }) as f64 / dim as f64
+        };
+        self.blocks = groups.as_ref().map_or(vec![1.0], |groups| groups.iter().enumerate().map(share).collect());
+        for (index, class) in self.classes.iter_mut().enumerate() {
+            let std = |axes: &Vec<usize>| variances(axes[0])[index].sqrt();
+            class.std = groups.as_ref().map_or(vec![1.0], |groups| groups.iter().map(std).collect());
+        }
+        Ok(Self { arrangement: groups.map(|blocks| Arc::new(Arrangement { rotation: None, blocks })), ..self })
+    }
+
     /// Each class with its probability.
     fn probabilities(&self) -> impl Iterator<Item = (&Class, f64)> {
         let total: f64 = self.classes.iter().map(|class| class.weight).sum();
@@ -58,11 +90,15 @@ impl Mixture {
     /// Fills x, and returns its label.
     fn fill<T: Real>(&self, random: &mut Stream, x: &mut [T]) -> f64 {
         let class = self.class_at(random.random());
-        let (dim, mut start) = (x.len(), 0);
-        for (share, std) in self.blocks.iter().zip(&class.std) {
-            let end = dim.min(start + (share * dim as f64).round() as usize);
-            fill_normal(random, *std, &mut x[start..end]);
-            start = end;
+        if let Some(covariance) = &class.covariance {
+            covariance.draw(random, x);
+        } else {
+            let (dim, mut start) = (x.len(), 0);
+            for (share, std) in self.blocks.iter().zip(&class.std) {
+                let end = dim.min(start + (share * dim as f64).round() as usize);
+                fill_normal(random, *std, &mut x[start..end]);
+                start = end;
+            }
         }
         x.iter_mut().zip(&class.mean).for_each(|(x, &mean)| *x += T::of(mean));
         class.label
@@ -86,8 +122,13 @@ impl DataLaw for Mixture {
         &self.blocks
     }
 
+    fn arrangement(&self) -> Option<Arc<Arrangement>> {
+        self.arrangement.clone()
+    }
+
     fn symmetry(&self, _: &Space) -> Symmetry {
-        Symmetry { has_free_radii: true, ..Symmetry::default() }
+        let is_irreducible = self.classes[0].covariance.is_some() && self.arrangement.is_none();
+        Symmetry { has_free_radii: true, is_irreducible, ..Symmetry::default() }
     }
 
     fn draw(&self, random: &mut Stream, x: Floats) -> f64 {
@@ -126,7 +167,8 @@ impl DataLaw for Mixture {
 
     fn strata(&self) -> Vec<(Arc<dyn DataLaw>, f64)> {
         let alone = |class: &Class| {
-            Arc::new(Self { classes: vec![class.clone()], blocks: self.blocks.clone(), vectors: self.vectors.clone() })
+            let (blocks, vectors, arrangement) = (self.blocks.clone(), self.vectors.clone(), self.arrangement());
+            Arc::new(Self { classes: vec![class.clone()], blocks, vectors, arrangement })
         };
         self.probabilities().map(|(class, probability)| (alone(class) as _, probability)).collect()
     }

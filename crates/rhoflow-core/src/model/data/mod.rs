@@ -1,6 +1,8 @@
 //! Where the samples come from. Each law of the data is a file here, and nothing else in the core knows its name.
 
 mod breaks;
+mod correlated;
+mod covariance;
 mod finite;
 mod gaussian;
 mod hypercube;
@@ -14,11 +16,13 @@ mod sphere;
 mod stream;
 
 pub use breaks::Breaks;
+pub use correlated::Correlated;
+pub use covariance::Covariance;
 pub use finite::{FiniteSet, Order, Test};
 pub use gaussian::Gaussian;
 pub use hypercube::Hypercube;
 pub use labelled::{InputLaw, Labelled};
-pub use law::{DataLaw, Nodes, Symmetry};
+pub use law::{DataLaw, Nodes, Symmetry, Whitening};
 pub use mixture::{Class, Mixture};
 pub use population::{Dim, Population};
 pub use rule::{InputRule, Samples};

@@ -61,6 +61,14 @@ impl Population {
 
     /// The same law in the dimension of `limit.dim`.
     pub fn in_dimension(&self, dim: Dim) -> Result<Self, Refusal> {
+        if dim != self.dim && self.symmetry().is_irreducible {
+            let message = "a covariance with so many distinct eigenvalues belongs to its own dimension";
+            return Err(Refusal::new("limit.dim", message, "remove the key"));
+        }
+        if dim != self.dim && dim != Dim::Infinite && self.law.arrangement().is_some() {
+            let message = "a covariance has no meaning in another finite dimension";
+            return Err(Refusal::new("limit.dim", message, "remove the key, or write `inf`"));
+        }
         Some(Self { dim, ..self.clone() }).filter(Self::fits).ok_or_else(|| {
             let read = self.law.basis().ncols();
             let message = format!("the data reads {read} coordinates, which do not fit in dimension {}", dim.value());
@@ -71,6 +79,11 @@ impl Population {
     fn fits(&self) -> bool {
         let space = self.space();
         space.blocks[0] >= 0.0 && space.basis.ncols() as f64 <= self.dim.value()
+    }
+
+    /// The same labels on standard normal inputs, if these have a covariance. Otherwise it is itself.
+    pub fn whitened(&self) -> Self {
+        Self { law: self.law.whitening().map_or(&self.law, |whitening| &whitening.law).clone(), ..*self }
     }
 
     pub fn target(&self) -> Option<&Target> {
@@ -109,7 +122,7 @@ impl Population {
         let basis = self.law.basis();
         let mut blocks: Vec<f64> = self.law.shares().iter().map(|share| (share * self.dim.value()).round()).collect();
         blocks[0] -= basis.nrows() as f64;
-        Space { layout: Layout::with_outputs(self.outputs()), basis, blocks }
+        Space { layout: Layout::with_outputs(self.outputs()), basis, blocks, arrangement: self.law.arrangement() }
     }
 
     /// Fills each row of `x` and its label from its own stream, so that a sample depends only on its number.
@@ -182,7 +195,7 @@ impl Population {
             (0..self.outputs()).map(move |output| self.of_class(label, output))
         };
         let y = self.target().map_or_else(|| points.iter().flat_map(of_class).collect(), |target| target.values(x.t()));
-        let noise = self.noise.powi(2) * self.outputs() as f64;
+        let noise = self.noise.powi(2);
         let total: f64 = points.iter().map(|point| point.weight).sum();
         let weight = points.iter().map(|point| point.weight / total).collect();
         InputRule { samples: Arc::new(Samples { x, y }), radii, weight, noise, strata: Vec::new() }

@@ -40,7 +40,7 @@ pub struct InputRule {
     /// A column for each block; none in the full space.
     pub radii: Array2<f64>,
     pub weight: Vec<f64>,
-    /// The variance of the label noise that the labels leave out, summed over the outputs.
+    /// The variance of the label noise that each output of the labels leaves out.
     pub noise: f64,
     /// If the inputs were drawn: the parts of the data that they stand for, in order.
     pub strata: Vec<Stratum>,

@@ -72,7 +72,8 @@ impl Data {
 
     pub fn space(&self) -> Space {
         let layout = Layout::with_outputs(self.outputs());
-        let plain = || Space { layout, basis: Array2::zeros((0, 0)), blocks: vec![self.dim().value()] };
+        let plain =
+            || Space { layout, basis: Array2::zeros((0, 0)), blocks: vec![self.dim().value()], arrangement: None };
         self.population().map_or_else(plain, Population::space)
     }
 }

@@ -12,6 +12,8 @@ use std::sync::{Arc, Mutex};
 pub struct SampleStream<'a> {
     data: &'a Data,
     seed: u64,
+    /// The samples that earlier stages took.
+    first: u64,
     outside: Option<Outside>,
     /// The latest passes over a shuffled set, each with its order.
     passes: Mutex<Vec<(u64, Arc<[usize]>)>>,
@@ -33,8 +35,8 @@ impl Outside {
 }
 
 impl<'a> SampleStream<'a> {
-    pub fn new(data: &'a Data, seed: u64, outside: Option<Outside>) -> Self {
-        Self { data, seed, outside, passes: Mutex::default() }
+    pub fn new(data: &'a Data, seed: u64, first: u64, outside: Option<Outside>) -> Self {
+        Self { data, seed, first, outside, passes: Mutex::default() }
     }
 
     /// The inputs with these numbers, one after another, and their labels.
@@ -45,18 +47,24 @@ impl<'a> SampleStream<'a> {
             Data::Population(population) => {
                 let inside = dim - self.outside.map_or(0, Outside::width);
                 let (own, mut rest) = x.view_mut().split_at(Axis(1), inside);
-                population.draw(|index| stream(self.seed, Purpose::Sample, numbers.start + index as u64), own, &mut y);
+                let first = self.first.wrapping_add(numbers.start);
+                population.draw(
+                    |index| stream(self.seed, Purpose::Sample, first.wrapping_add(index as u64)),
+                    own,
+                    &mut y,
+                );
                 if let Some(Outside { dim, round }) = self.outside {
                     for (row, number) in rest.rows_mut().into_iter().zip(numbers) {
                         let (index, row) =
                             ((number % round as u64) as usize, row.into_slice().expect("rows are contiguous"));
-                        fill_bartlett(&mut stream(self.seed, Purpose::Outside, number), index, dim, row);
+                        let mut random = stream(self.seed, Purpose::Outside, self.first.wrapping_add(number));
+                        fill_bartlett(&mut random, index, dim, row);
                     }
                 }
             }
             Data::Finite(set) => {
                 for ((mut x, y), number) in x.rows_mut().into_iter().zip(y.chunks_exact_mut(outputs)).zip(numbers) {
-                    let row = self.row(set, number);
+                    let row = self.row(set, self.first.wrapping_add(number));
                     x.zip_mut_with(&set.training.x.row(row), |x, &stored| *x = T::of(stored));
                     y.iter_mut().zip(set.training.label(row)).for_each(|(y, &stored)| *y = T::of(stored));
                 }

@@ -1,6 +1,6 @@
 //! Expressions made from others, and the value at a point.
 
-use super::graph::{Binary, Expr, Graph, Node};
+use super::graph::{Binary, Expr, Graph, Node, Unary};
 
 impl Expr {
     pub fn constant(value: f64) -> Self {
@@ -49,6 +49,25 @@ impl Expr {
             Node::Constant(_) | Node::IfPositive(..) => graph.insert(node),
         });
         graph.extract(root, 1)
+    }
+
+    /// x, if it is log(1 + eˣ).
+    pub fn inside_softplus(&self) -> Option<Self> {
+        let Node::Unary(Unary::Softplus, inner) = *self.nodes.last()? else { return None };
+        Some(self.part(inner))
+    }
+
+    /// x, if it is max(0, x).
+    pub fn inside_ramp(&self) -> Option<Self> {
+        let Node::Binary(Binary::Max, x, y) = *self.nodes.last()? else { return None };
+        let is_zero = |id: usize| self.nodes[id].constant() == Some(0.0);
+        [(x, y), (y, x)].into_iter().find(|&(zero, _)| is_zero(zero)).map(|(_, inner)| self.part(inner))
+    }
+
+    fn part(&self, root: usize) -> Self {
+        let mut graph = Graph::default();
+        let root = graph.import(&Self { nodes: self.nodes[..=root].to_vec(), arity: self.arity });
+        graph.extract(root, self.arity)
     }
 
     /// The value at one point. For many points, use a [`Tape`].

@@ -1,10 +1,10 @@
 //! Adam with small steps. Coordinate by coordinate it moves with g/(√(g² + 4·Var F/B) + ε), where g = 2G.
 
 use super::predictor::Field;
-use crate::model::{Activation, Batch, CloudView, Order, Problem};
+use crate::model::{Activation, Batch, CloudView, InputRule, Order, Problem};
 use crate::numerics::lanes::LANES;
 use crate::numerics::parallel::{map_shards, tiles};
-use crate::potential::Potential;
+use crate::potential::{Potential, Quadratic};
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayView2, Axis, Zip, aview1, concatenate, s};
 
@@ -45,13 +45,14 @@ impl AdamFlow {
 }
 
 impl Normalised {
-    /// E F and E F² at the `points`, without α, given the residuals with a row for each input.
-    fn moments(&self, points: ArrayView2<f64>, residuals: ArrayView2<f64>) -> [Array2<f64>; 2] {
+    /// E F and E F² at the `points`, without α, given the residuals and their variances with a row for each input.
+    fn moments(&self, points: ArrayView2<f64>, [residuals, variances]: [ArrayView2<f64>; 2]) -> [Array2<f64>; 2] {
         let (inputs, layout) = (self.0.inputs(), self.0.layout);
-        let ([a, _, w], noise) = (layout.layers(points.nrows()), inputs.noise / layout.outputs() as f64);
+        let [a, _, w] = layout.layers(points.nrows());
         let (outer, mut moments) = (points.slice(s![a.clone(), ..]), [(); 2].map(|()| Array2::zeros(points.raw_dim())));
         for range in tiles(0..inputs.count(), CHUNK) {
             let (x, e) = (inputs.samples.x.slice(s![range.clone(), ..]), residuals.slice(s![range.clone(), ..]));
+            let noise = variances.slice(s![range.clone(), ..]);
             let weights = aview1(&inputs.weight[range]).insert_axis(Axis(1));
             let arguments = x.dot(&points.slice(s![w.clone(), ..])) + points.row(layout.b);
             let flat = Vec::from_iter(arguments.iter().copied());
@@ -60,7 +61,7 @@ impl Normalised {
                 [0, 1].map(|part| ArrayView2::from_shape(arguments.dim(), &columns[part]).expect("one for each"));
             // The bias is the weight of an input that is 1.
             let (x, back) = (concatenate![Axis(1), Array2::ones((x.nrows(), 1)), x], e.dot(&outer));
-            let back_squared = back.pow2() + outer.pow2().sum_axis(Axis(0)) * noise;
+            let back_squared = back.pow2() + noise.dot(&outer.pow2());
             let first = [(&e * &weights, value.to_owned()), (x.clone(), back * slope * weights)];
             let second =
                 [((e.pow2() + noise) * weights, value.pow2()), (x.pow2(), back_squared * slope.pow2() * weights)];
@@ -82,9 +83,12 @@ impl Potential for Normalised {
     fn force(&self, cloud: CloudView, points: Option<ArrayView2<f64>>) -> Array2<f64> {
         let (Self(field, AdamFlow { epsilon, share, .. }), outputs) = (self, self.0.layout.outputs());
         let (points, mut residuals) =
-            (points.map_or(cloud.theta.reborrow(), ArrayView2::reborrow), field.predictions(cloud));
-        field.loss.to_residuals(outputs, &field.inputs().samples.y, &mut residuals);
-        let residuals = ArrayView2::from_shape((field.inputs().count(), outputs), &residuals).expect("one for each");
+            (field.acted_on(points.map_or(cloud.theta.reborrow(), ArrayView2::reborrow)), field.predictions(cloud));
+        let InputRule { samples, noise, .. } = field.inputs();
+        let variances = field.loss.variances(&samples.y, &residuals, *noise);
+        field.loss.to_residuals(outputs, &samples.y, &mut residuals, *noise);
+        let residuals = [&residuals, &variances]
+            .map(|values| ArrayView2::from_shape((samples.count(), outputs), values).expect("one for each"));
         let parts = map_shards(points.ncols(), 4 * LANES, self.work(0, points.ncols()), |shard| {
             let [mean, square] = self.moments(points.slice(s![.., shard]), residuals);
             Zip::from(&mean).and(&square).map_collect(|mean, square| {
@@ -94,6 +98,10 @@ impl Potential for Normalised {
         });
         let parts: Vec<_> = parts.iter().map(|part| part.view()).collect();
         concatenate(Axis(1), &parts).expect("each has all the rows").as_standard_layout().into_owned()
+    }
+
+    fn quadratic(&self, cloud: CloudView) -> Quadratic {
+        self.0.quadratic(cloud)
     }
 
     fn work(&self, sources: usize, points: usize) -> f64 {

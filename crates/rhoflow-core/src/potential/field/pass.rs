@@ -4,7 +4,7 @@ use crate::model::{Layout, SCALAR};
 use crate::numerics::lanes::{LANES, Lanes, keep_lanes};
 use crate::numerics::parallel::tiles;
 use crate::numerics::product::{add_product, add_transposed_product, transposed};
-use crate::numerics::real::Real;
+use crate::numerics::real::{Real, vectorized};
 use ndarray::{Array2, ArrayView2};
 
 /// Neurons in tiles of sixteen; each tile holds its rows one after another.
@@ -23,6 +23,15 @@ pub struct Activity<T = f64> {
     pub slope: Vec<Lanes<T>>,
     /// The derivative in each radius.
     pub radial: Vec<Vec<Lanes<T>>>,
+    /// In the tangent model: what the neuron's movement adds to σ.
+    change: Vec<Lanes<T>>,
+}
+
+/// For the tangent model about a tile: where its neurons are now, and the weights that its outputs began with.
+#[derive(Clone, Copy)]
+pub struct Moved<'a, T> {
+    pub tile: &'a [Lanes<T>],
+    pub first_weights: &'a [Lanes<T>],
 }
 
 /// `count` inputs of `dim` coordinates each, at the start of `x`, for neurons with this `layout`.
@@ -55,6 +64,10 @@ impl<T: Real> Tiles<T> {
         self.lanes.chunks_exact_mut(self.rows)
     }
 
+    pub fn tile(&self, index: usize) -> &[Lanes<T>] {
+        &self.lanes[index * self.rows..][..self.rows]
+    }
+
     pub fn matrix(&self) -> Array2<f64> {
         Lanes::join_columns(self.iter(), self.rows, self.count)
     }
@@ -69,30 +82,47 @@ impl<T: Real> Rows<'_, T> {
         add_product(self.x, self.dim, &tile[self.layout.w..self.layout.w + self.dim], &mut activity.value);
     }
 
-    /// Adds weight·σ to the sums of f at each input, for a weight in each lane of each output.
+    /// Adds weight·σ to the sums of f at each input, for a weight in each lane of each output. If the tile has `moved`, it
+    /// adds the first order of that too.
     #[inline(always)]
     pub fn forward(
         self,
         (tile, weights): (&[Lanes<T>], &[Lanes<T>]),
+        moved: Option<Moved<T>>,
         activity: &mut Activity<T>,
         activate: impl FnOnce(&mut Activity<T>),
         f: &mut [Lanes<T>],
     ) {
         self.project(tile, activity);
+        if let Some(moved) = moved {
+            self.project_change(moved.tile, activity);
+        }
         activate(activity);
-        if let [weight] = *weights {
-            for (sum, &value) in f.iter_mut().zip(&activity.value) {
-                sum.add_product(value, weight);
+        add_weighted(&activity.value, weights, f);
+        if let Some(moved) = moved {
+            self.add_change(tile, moved, activity, f);
+        }
+    }
+
+    /// Sets `activity.change` to how b + w·x has changed.
+    fn project_change(self, moved: &[Lanes<T>], Activity { value, change, .. }: &mut Activity<T>) {
+        change.clear();
+        change.extend(value.iter().map(|&first| moved[self.layout.b] - first));
+        add_product(self.x, self.dim, &moved[self.layout.w..self.layout.w + self.dim], change);
+    }
+
+    fn add_change(self, tile: &[Lanes<T>], moved: Moved<T>, activity: &mut Activity<T>, f: &mut [Lanes<T>]) {
+        let (Activity { slope, radial, change, .. }, first_radius) = (activity, self.layout.w + self.dim);
+        vectorized!({
+            for (input, change) in change.iter_mut().enumerate() {
+                *change = *change * slope[input];
+                for (row, radial) in (first_radius..).zip(&*radial) {
+                    change.add_product(radial[input], moved.tile[row] - tile[row]);
+                }
                 keep_lanes();
             }
-            return;
-        }
-        for (sums, &value) in f.chunks_exact_mut(weights.len()).zip(&activity.value) {
-            for (sum, &weight) in sums.iter_mut().zip(weights) {
-                sum.add_product(value, weight);
-                keep_lanes();
-            }
-        }
+            add_weighted(change, moved.first_weights, f);
+        });
     }
 
     /// The inputs as [`backward`](Self::backward) reads them.
@@ -120,7 +150,7 @@ impl<T: Real> Rows<'_, T> {
     /// All rows but those of w, for which it multiplies each slope by what comes back to it.
     #[inline(always)]
     fn back_from_several(self, tile: &[Lanes<T>], activity: &mut Activity<T>, residuals: &[T], force: &mut [Lanes<T>]) {
-        let (Layout { a, b, w }, Activity { value, slope, radial }) = (self.layout, activity);
+        let (Layout { a, b, w }, Activity { value, slope, radial, .. }) = (self.layout, activity);
         add_transposed_product(residuals, b - a, value, &mut force[a..b]);
         Lanes::refill(value, self.count, Lanes::zero());
         add_product(residuals, b - a, &tile[a..b], value);
@@ -149,6 +179,23 @@ impl<T: Real> Rows<'_, T> {
         (force[SCALAR.a], force[SCALAR.b]) = (in_a, in_b);
         for (force, radial) in force[SCALAR.w + self.dim..].chunks_mut(1).zip(&activity.radial) {
             add_product(residuals, residuals.len(), radial, force);
+        }
+    }
+}
+
+#[inline(always)]
+fn add_weighted<T: Real>(values: &[Lanes<T>], weights: &[Lanes<T>], f: &mut [Lanes<T>]) {
+    if let [weight] = *weights {
+        for (sum, &value) in f.iter_mut().zip(values) {
+            sum.add_product(value, weight);
+            keep_lanes();
+        }
+        return;
+    }
+    for (sums, &value) in f.chunks_exact_mut(weights.len()).zip(values) {
+        for (sum, &weight) in sums.iter_mut().zip(weights) {
+            sum.add_product(value, weight);
+            keep_lanes();
         }
     }
 }

@@ -1,13 +1,13 @@
 //! The predictor on a rule of inputs, and the force from it.
 
-use super::pass::{self, Activity, Rows, Tiles};
+use super::pass::{self, Activity, Moved, Rows, Tiles};
 use super::smoothing::{Scratch, Smoothing};
 use super::surface::Wanted;
-use crate::model::{Activation, CloudView, InputRule, Layout, Loss, Mirror, SCALAR};
+use crate::model::{CloudView, InputRule, Layout, Loss, Mirror, SCALAR};
 use crate::numerics::lanes::{LANES, Lanes};
 use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, tiles};
 use crate::numerics::real::vectorized;
-use crate::potential::Potential;
+use crate::potential::{Objective, Potential, Quadratic};
 use ndarray::{Array, Array1, Array2, ArrayView2, Axis, Dimension, s};
 use rayon::prelude::*;
 use std::ops::Range;
@@ -24,6 +24,10 @@ pub struct Field {
     pub(super) alpha: f64,
     pub(super) loss: Loss,
     pub(super) layout: Layout,
+    /// Whether its clouds are those of the tangent model.
+    is_linearized: bool,
+    /// If it is positive, each residual is its mean over the predictions within this of its own.
+    blur: f64,
     /// Whether the smoothing's surfaces serve these inputs, and the work so far where they did not.
     by_surfaces: bool,
     missed: AtomicU64,
@@ -35,37 +39,44 @@ pub struct Field {
 struct Loaded {
     neurons: Tiles,
     weights: Vec<Lanes>,
+    /// In the tangent model those neurons are the start. These are they now, and the weights of the start.
+    moved: Option<(Tiles, Vec<Lanes>)>,
 }
 
 impl Field {
     /// For neurons in the full space.
-    pub fn full(inputs: InputRule, activation: &Activation, alpha: f64, loss: Loss) -> Self {
-        Self::reduced(inputs, activation, alpha, loss, (&[], 1, 0.0))
+    pub fn full(inputs: InputRule, objective: &Objective) -> Self {
+        Self::reduced(inputs, objective, (&[], 1, 0.0))
     }
 
     /// For neurons with a radius in each of the `blocks`, averaged with `nodes` nodes out to `reach`.
-    pub fn reduced(
-        inputs: InputRule,
-        activation: &Activation,
-        alpha: f64,
-        loss: Loss,
-        (blocks, nodes, reach): (&[f64], usize, f64),
-    ) -> Self {
-        Self::new(inputs, Arc::new(Smoothing::new(activation, blocks, nodes, reach)), alpha, loss)
+    pub fn reduced(inputs: InputRule, objective: &Objective, (blocks, nodes, reach): (&[f64], usize, f64)) -> Self {
+        Self::new(inputs, Arc::new(Smoothing::new(&objective.activation, blocks, nodes, reach)), objective)
     }
 
     /// With a smoothing that other fields may share, along with what it has learnt.
-    pub fn new(inputs: InputRule, smoothing: Arc<Smoothing>, alpha: f64, loss: Loss) -> Self {
+    pub fn new(inputs: InputRule, smoothing: Arc<Smoothing>, objective: &Objective) -> Self {
         Self {
             by_surfaces: smoothing.suits(inputs.radii.view()),
             layout: Layout::with_outputs(inputs.samples.outputs()),
             inputs,
             smoothing,
-            alpha,
-            loss,
+            alpha: objective.alpha,
+            loss: objective.loss.clone(),
+            is_linearized: objective.is_linearized,
+            blur: 0.0,
             missed: AtomicU64::new(0),
             parity: None,
         }
+    }
+
+    /// For a loss with kinks, on a rule whose nodes each stand for a cell. Within a cell f varies by about this `share` of the
+    /// labels' size, and a kink that crosses it then changes the force gradually.
+    pub fn blurred(self, share: f64) -> Self {
+        let (labels, outputs) = (&self.inputs.samples.y, self.layout.outputs());
+        let squares = labels.chunks(outputs).map(|label| label.iter().map(|y| y * y).sum::<f64>() / outputs as f64);
+        let size = self.inputs.mean(&Vec::from_iter(squares)).sqrt();
+        Self { blur: share * if size > 0.0 { size } else { 1.0 }, ..self }
     }
 
     pub fn inputs(&self) -> &InputRule {
@@ -116,22 +127,36 @@ impl Field {
     }
 
     fn predict(&self, cloud: &Loaded, inputs: Range<usize>) -> Vec<f64> {
-        let (mut scratch, mut kept) = (self.smoothing.scratch(Wanted::Value), [Activity::default()]);
+        let wanted = if self.is_linearized { Wanted::Slopes } else { Wanted::Value };
+        let (mut scratch, mut kept) = (self.smoothing.scratch(wanted), [Activity::default()]);
         tiles(inputs, CHUNK).flat_map(|range| self.forward(cloud, range, &mut kept, &mut scratch)).collect()
     }
 
-    /// The loss at each input, without the label noise that the labels leave out.
+    /// The loss at each input.
     pub fn losses(&self, predictions: &[f64]) -> Vec<f64> {
-        vectorized!(self.loss.values(self.layout.outputs(), &self.inputs.samples.y, predictions))
+        vectorized!(self.loss.values(self.layout.outputs(), &self.inputs.samples.y, predictions, self.inputs.noise))
     }
 
     fn load(&self, cloud: CloudView) -> Loaded {
-        let neurons = padded(cloud.theta);
-        let of_tile = |(tile, columns): (&[Lanes], _)| {
-            let mass = Lanes::load(cloud.mass.into(), &columns);
-            Vec::from_iter(tile[self.layout.a..self.layout.b].iter().map(|&a| a * mass * self.alpha))
+        let with_weights = |cloud: CloudView| {
+            let neurons = padded(cloud.theta);
+            let of_tile = |(tile, columns): (&[Lanes], _)| {
+                let mass = Lanes::load(cloud.mass.into(), &columns);
+                Vec::from_iter(tile[self.layout.a..self.layout.b].iter().map(|&a| a * mass * self.alpha))
+            };
+            (neurons.iter().zip(tiles(0..neurons.count, LANES)).flat_map(of_tile).collect(), neurons)
         };
-        Loaded { weights: neurons.iter().zip(tiles(0..neurons.count, LANES)).flat_map(of_tile).collect(), neurons }
+        if self.is_linearized {
+            let [(weights, now), (first_weights, neurons)] = cloud.now_and_origin().map(with_weights);
+            return Loaded { neurons, weights, moved: Some((now, first_weights)) };
+        }
+        let (weights, neurons) = with_weights(cloud);
+        Loaded { neurons, weights, moved: None }
+    }
+
+    /// Where the force on these points is taken: in the tangent model, at their start.
+    pub(super) fn acted_on<'a>(&self, points: ArrayView2<'a, f64>) -> ArrayView2<'a, f64> {
+        if self.is_linearized { points.split_at(Axis(0), points.nrows() / 2).1 } else { points }
     }
 
     fn rows(&self, range: &Range<usize>) -> Rows<'_, f64> {
@@ -152,7 +177,12 @@ impl Field {
         vectorized!({
             for (index, (tile, weights)) in cloud.neurons.iter().zip(cloud.weights.chunks_exact(outputs)).enumerate() {
                 let activate = |activity: &mut Activity| self.activate(tile, &range, activity, scratch);
-                self.rows(&range).forward((tile, weights), &mut kept[index.min(kept.len() - 1)], activate, &mut f);
+                let moved = cloud.moved.as_ref().map(|(now, first)| Moved {
+                    tile: now.tile(index),
+                    first_weights: &first[index * outputs..][..outputs],
+                });
+                let activity = &mut kept[index.min(kept.len() - 1)];
+                self.rows(&range).forward((tile, weights), moved, activity, activate, &mut f);
             }
             f.iter()
                 .map(
@@ -172,7 +202,18 @@ impl Field {
             }
         }
         let (weights, outputs) = (&self.inputs.weight[first..], self.layout.outputs());
-        vectorized!(self.loss.to_residuals(outputs, &self.inputs.samples.y[first * outputs..], &mut predictions));
+        let labels = &self.inputs.samples.y[first * outputs..];
+        if self.blur > 0.0 {
+            let at =
+                |offset: f64| self.loss.values(1, labels, &Vec::from_iter(predictions.iter().map(|f| f + offset)), 0.0);
+            predictions = at(-self.blur)
+                .iter()
+                .zip(at(self.blur))
+                .map(|(below, above)| (below - above) / (4.0 * self.blur))
+                .collect();
+        } else {
+            vectorized!(self.loss.to_residuals(outputs, labels, &mut predictions, self.inputs.noise));
+        }
         if outputs == 1 {
             predictions.iter_mut().zip(weights).for_each(|(residual, weight)| *residual *= weight);
         } else {
@@ -251,11 +292,11 @@ fn padded(theta: ArrayView2<f64>) -> Tiles {
 
 impl Potential for Field {
     fn risk(&self, cloud: CloudView) -> f64 {
-        self.inputs.mean(&self.losses(&self.predictions(cloud))) + self.inputs.noise
+        self.inputs.mean(&self.losses(&self.predictions(cloud)))
     }
 
     fn force(&self, cloud: CloudView, points: Option<ArrayView2<f64>>) -> Array2<f64> {
-        let theta = points.map_or(cloud.theta.reborrow(), ArrayView2::reborrow);
+        let theta = self.acted_on(points.map_or(cloud.theta.reborrow(), ArrayView2::reborrow));
         let mut force = if points.is_none() {
             let neurons = self.load(cloud);
             self.over_inputs(theta, |inputs| self.own_sums(&neurons, inputs))
@@ -274,8 +315,19 @@ impl Potential for Field {
         force
     }
 
+    fn quadratic(&self, cloud: CloudView) -> Quadratic {
+        let mut silent = cloud.to_cloud();
+        silent.theta.slice_mut(s![self.layout.a..self.layout.b, ..]).fill(0.0);
+        let (rest, values) = self.with_activity(silent.view(), |activity| &activity.value);
+        let roots = ndarray::aview1(&self.inputs.weight).sqrt().insert_axis(Axis(1));
+        let labels = ndarray::aview1(&self.inputs.samples.y).to_owned() - Array1::from(rest);
+        let labels = labels.into_shape_with_order((roots.len(), self.layout.outputs())).expect("one for each output");
+        Quadratic::Features { features: values * &(&roots * self.alpha), labels: labels * roots }
+    }
+
     fn is_symmetric(&self, mirror: Mirror) -> bool {
-        self.inputs.in_pairs(mirror).is_some()
+        // An expression may tell (y, f) from (−y, −f).
+        (self.loss.is_named() || !mirror.flips(SCALAR.a)) && self.inputs.in_pairs(mirror).is_some()
     }
 
     fn symmetrise(&mut self, mirror: Mirror) {
@@ -289,7 +341,9 @@ impl Potential for Field {
 
     fn work(&self, sources: usize, points: usize) -> f64 {
         let each = self.smoothing.work(self.by_surfaces)
-            + (2 * self.inputs.samples.x.ncols() + 5 * (self.layout.outputs() - 1)) as f64;
-        self.inputs.count() as f64 * (sources.max(points).next_multiple_of(LANES) as f64 * each + 300.0)
+            + ((2 + usize::from(self.is_linearized)) * self.inputs.samples.x.ncols() + 5 * (self.layout.outputs() - 1))
+                as f64;
+        let scoring = self.layout.outputs() as f64 * self.loss.work(self.inputs.noise) + 300.0;
+        self.inputs.count() as f64 * (sources.max(points).next_multiple_of(LANES) as f64 * each + scoring)
     }
 }

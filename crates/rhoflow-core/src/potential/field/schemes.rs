@@ -19,6 +19,9 @@ const FIRST_NODES: usize = 8;
 const FIRST_RADII: usize = 2;
 const FIRST_COSINES: [usize; 2] = [4, 8];
 const FIRST_SAMPLES: i32 = 11;
+/// Where a kink of the loss crosses the inputs: the first nodes, by the directions, and their number times the blur.
+const NODES_FOR_KINKS: [usize; 3] = [32, 32, 16];
+const BLUR: f64 = 4.0;
 /// The arithmetic around one value of the activation, and the numbers that an input and a node in u hold.
 const AROUND_ACTIVATION: f64 = 30.0;
 const NUMBERS_PER_INPUT: f64 = 20.0;
@@ -43,8 +46,9 @@ pub struct ReducedInputs {
 impl ReducedInputs {
     pub fn scheme(objective: Objective, population: Population) -> Arc<dyn Scheme> {
         let most = if population.symmetry().is_binary { MOST_FOR_CUBE } else { MOST_FOR_PRODUCT };
+        let space = population.space();
         Arc::new(Self {
-            is_sampled: population.space().relevant() > most,
+            is_sampled: space.relevant() > most || space.has_many_blocks(),
             objective,
             population,
             smoothings: Memo::default(),
@@ -60,8 +64,7 @@ impl ReducedInputs {
     }
 
     fn field(&self, levels: &Levels, accuracy: Accuracy, offset: u64) -> Box<dyn Potential> {
-        let (Objective { activation, alpha, loss, .. }, [relevant, radial]) =
-            (&self.objective, Self::nodes(levels, accuracy));
+        let (activation, [relevant, radial]) = (&self.objective.activation, self.nodes(levels, accuracy));
         let inputs = if self.is_sampled {
             self.population.sobol(samples(levels), (levels.of(Axis::Samples) as u64).wrapping_add(offset))
         } else {
@@ -69,13 +72,32 @@ impl ReducedInputs {
         };
         let (cosines, reach) = (self.cosines(levels), accuracy.reach(levels.of(Axis::Cosines)));
         let new = || Arc::new(Smoothing::new(activation, &self.population.space().blocks, cosines, reach));
-        Box::new(Field::new(inputs, self.smoothings.get(&(cosines, reach.to_bits()), new), *alpha, *loss))
+        let field = Field::new(inputs, self.smoothings.get(&(cosines, reach.to_bits()), new), &self.objective);
+        Box::new(match self.kinked_axis() {
+            Some(axis) => field.blurred(BLUR / if axis == Axis::Inputs { relevant } else { radial }.count as f64),
+            None => field,
+        })
+    }
+
+    /// Label noise smooths the kinks of a loss.
+    fn has_kinks(&self) -> bool {
+        self.objective.loss.has_kinks() && self.population.noise == 0.0
+    }
+
+    /// The axis of the product rule that the kinks of the loss cross, if there is one.
+    fn kinked_axis(&self) -> Option<Axis> {
+        let axes = self.has_kinks().then(|| self.axes())?;
+        let is_of_radii = self.population.space().relevant() == 0;
+        Some(if is_of_radii { Axis::Radii } else { Axis::Inputs }).filter(|axis| axes.contains(axis))
     }
 
     /// Along z, and along q.
-    fn nodes(levels: &Levels, accuracy: Accuracy) -> [Nodes; 2] {
+    fn nodes(&self, levels: &Levels, accuracy: Accuracy) -> [Nodes; 2] {
+        let kinked =
+            self.kinked_axis().and_then(|axis| Some((axis, *NODES_FOR_KINKS.get(self.population.space().relevant())?)));
+        let more = |axis: Axis| kinked.filter(|&(own, _)| own == axis).map(|(_, nodes)| nodes);
         [(Axis::Inputs, FIRST_NODES, 2), (Axis::Radii, FIRST_RADII, 1)].map(|(axis, first, grain)| Nodes {
-            count: levels.count(axis, first, grain),
+            count: levels.count(axis, more(axis).unwrap_or(first), grain),
             reach: accuracy.reach(2 + 2 * levels.of(axis)),
         })
     }
@@ -95,19 +117,26 @@ impl Scheme for ReducedInputs {
 
     fn demand(&self, levels: &Levels, accuracy: Accuracy, _: f64) -> Option<Demand> {
         let (space, axes, cosines) = (self.population.space(), self.axes(), self.cosines(levels) as f64);
-        let finite = space.blocks.iter().filter(|m| (2.0..f64::INFINITY).contains(m)).count().max(1) as i32;
-        let values = if axes.contains(&Axis::Cosines) { cosines.powi(finite) } else { 2.0 };
+        let values = if axes.contains(&Axis::Cosines) { Smoothing::points(&space.blocks, cosines) } else { 2.0 };
         let (averaged, k) =
             (values * (self.objective.activation.tape().work() + AROUND_ACTIVATION), space.relevant() as f64);
+        let inputs = self.features(levels, accuracy)?;
+        Some(if self.is_sampled {
+            Demand { work: inputs * (averaged + 2.0 * k), numbers: inputs * 3.0 * (k + 4.0) }
+        } else {
+            Demand { work: inputs * averaged, numbers: NUMBERS_PER_INPUT * inputs.max(INPUTS_PER_COSINE * cosines) }
+        })
+    }
+
+    fn features(&self, levels: &Levels, accuracy: Accuracy) -> Option<f64> {
         if self.is_sampled {
-            let inputs = samples(levels) as f64;
-            return Some(Demand { work: inputs * (averaged + 2.0 * k), numbers: inputs * 3.0 * (k + 4.0) });
+            return Some(samples(levels) as f64);
         }
-        let [relevant, radial] = Self::nodes(levels, accuracy).map(|nodes| nodes.count as f64);
+        let (space, [relevant, radial]) =
+            (self.population.space(), self.nodes(levels, accuracy).map(|nodes| nodes.count as f64));
         let line = if self.population.symmetry().is_binary { 2.0 } else { relevant };
-        let radii = if axes.contains(&Axis::Radii) { radial.powi(space.blocks.len() as i32) } else { 1.0 };
-        let inputs = line.powi(space.relevant() as i32) * radii;
-        Some(Demand { work: inputs * averaged, numbers: NUMBERS_PER_INPUT * inputs.max(INPUTS_PER_COSINE * cosines) })
+        let radii = if self.axes().contains(&Axis::Radii) { radial.powi(space.blocks.len() as i32) } else { 1.0 };
+        Some(line.powi(space.relevant() as i32) * radii)
     }
 
     fn potential(&self, levels: &Levels, accuracy: Accuracy) -> Box<dyn Potential> {
@@ -127,6 +156,10 @@ impl Scheme for ReducedInputs {
 
     fn is_sampled(&self) -> bool {
         self.is_sampled
+    }
+
+    fn has_jumps(&self) -> bool {
+        self.has_kinks() && self.kinked_axis().is_none()
     }
 
     fn cosine_nodes(&self, levels: &Levels) -> usize {
@@ -151,7 +184,7 @@ pub fn adam_scheme(problem: &Problem, source: Source) -> Option<Arc<dyn Scheme>>
 
 impl<S> FullInputs<S> {
     fn field(&self, inputs: InputRule) -> Box<dyn Potential> {
-        let field = Field::full(inputs, &self.objective.activation, self.objective.alpha, self.objective.loss);
+        let field = Field::full(inputs, &self.objective);
         match &self.adam {
             Some(adam) => Box::new(Normalised(field, adam.clone())),
             None => Box::new(field),
@@ -164,7 +197,9 @@ impl<S> FullInputs<S> {
     }
 
     fn is_jumpy(&self) -> bool {
-        self.objective.activation.has_kinks() || self.adam.as_ref().is_some_and(AdamFlow::has_jumps)
+        self.objective.activation.has_kinks()
+            || self.objective.loss.has_kinks()
+            || self.adam.as_ref().is_some_and(AdamFlow::has_jumps)
     }
 }
 
@@ -190,6 +225,10 @@ impl Scheme for FullInputs<Population> {
         let (inputs, dim) = (samples(levels) as f64, self.source.dim.value());
         let numbers = if levels.of(Axis::Samples) <= 1 { 0.0 } else { inputs * dim };
         Some(Demand { work: self.effort() * inputs * (self.objective.activation.tape().work() + 2.0 * dim), numbers })
+    }
+
+    fn features(&self, levels: &Levels, _: Accuracy) -> Option<f64> {
+        Some(samples(levels) as f64)
     }
 
     fn potential(&self, levels: &Levels, _: Accuracy) -> Box<dyn Potential> {
@@ -229,6 +268,10 @@ impl Scheme for FullInputs<Arc<Samples>> {
             work: self.effort() * (self.source.x.len() + self.source.y.len() - self.source.count()) as f64,
             numbers: 0.0,
         })
+    }
+
+    fn features(&self, _: &Levels, _: Accuracy) -> Option<f64> {
+        Some(self.source.count() as f64)
     }
 
     fn potential(&self, _: &Levels, _: Accuracy) -> Box<dyn Potential> {

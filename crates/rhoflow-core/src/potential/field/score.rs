@@ -34,7 +34,7 @@ impl Field {
 
     pub fn score(&self, predictions: &[f64]) -> Estimate {
         let (inputs, losses) = (self.inputs(), self.losses(predictions));
-        Estimate { risk: inputs.mean(&losses) + inputs.noise, standard_error: inputs.standard_error(&losses) }
+        Estimate { risk: inputs.mean(&losses), standard_error: inputs.standard_error(&losses) }
     }
 
     /// At each input: how far the prediction is on the side of its own class, and among how many classes a tie would be.

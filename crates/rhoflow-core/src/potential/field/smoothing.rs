@@ -3,11 +3,12 @@
 use super::pass::Activity;
 use super::surface::{Sums, Surfaces, Wanted, Workspace};
 use super::tail::Tail;
-use crate::model::Activation;
+use crate::model::{Activation, has_many};
 use crate::numerics::elementary::at_least;
 use crate::numerics::expr::Evaluator;
 use crate::numerics::lanes::{LANES, Lanes, keep_lanes};
 use crate::numerics::law::Law;
+use crate::numerics::random::sobol;
 use crate::numerics::real::vectorized;
 use crate::numerics::rule::Rule;
 use ndarray::ArrayView2;
@@ -17,6 +18,9 @@ use std::ops::Range;
 const SHORTEST_RUN: usize = 8;
 /// A finer feature of the activation could lie between the nodes that a surface is fitted to.
 const FINEST_FOR_SURFACES: f64 = 0.25;
+
+/// With many blocks, the points that stand for their product, for each node of one.
+const SCATTERED_PER_NODE: usize = 8;
 
 pub struct Smoothing {
     activation: Activation,
@@ -28,7 +32,7 @@ pub struct Smoothing {
     tail: Option<Tail>,
     /// For a smooth activation, where they pay.
     surfaces: Option<Surfaces>,
-    /// A product rule for the other blocks: each block's cosine, and the weight.
+    /// A rule for the other blocks: each block's cosine, and the weight.
     others: Vec<(Vec<f64>, f64)>,
 }
 
@@ -57,17 +61,18 @@ impl Smoothing {
             Some(_) if activation.quadratic_remainder().is_some() => Rule::default(),
             _ => if m.is_finite() { Law::cosine(m) } else { Law::Normal }.rule(nodes, reach),
         };
-        let mut others = vec![(Vec::new(), 1.0)];
-        for (block, &m) in blocks.iter().enumerate() {
-            let rule = Law::cosine(if main.contains(&block) { 0.0 } else { m }).rule(nodes, reach);
-            let extended = others.iter().flat_map(|(start, weight)| {
-                rule.iter().map(move |(u, share)| ([&start[..], &[u]].concat(), weight * share))
-            });
-            others = extended.collect();
-        }
+        let cosine = |(block, &m): (usize, &f64)| Law::cosine(if main.contains(&block) { 0.0 } else { m });
+        let laws = Vec::from_iter(blocks.iter().enumerate().map(cosine));
+        let others = if has_many(blocks) { scattered(&laws, nodes) } else { product(&laws, nodes, reach) };
         let surfaces = (Self::has_surfaces(activation) && rule.count() > 2)
             .then(|| Surfaces::new(rule.integrate(|u| u * u).sqrt(), (10.0 * (-0.5 * reach * reach).exp()).min(1e-5)));
         Self { activation: activation.clone(), main, rule, tail, surfaces, others }
+    }
+
+    /// About how many values of the activation an average takes, with so many `nodes`.
+    pub fn points(blocks: &[f64], nodes: f64) -> f64 {
+        let finite = blocks.iter().filter(|m| (2.0..f64::INFINITY).contains(m)).count().max(1) as i32;
+        if has_many(blocks) { SCATTERED_PER_NODE as f64 * nodes * nodes } else { nodes.powi(finite) }
     }
 
     pub fn has_surfaces(activation: &Activation) -> bool {
@@ -279,6 +284,30 @@ impl Smoothing {
         }
         [value, slope, in_spread]
     }
+}
+
+fn product(laws: &[Law], nodes: usize, reach: f64) -> Vec<(Vec<f64>, f64)> {
+    laws.iter().fold(vec![(Vec::new(), 1.0)], |points, law| {
+        let rule = law.rule(nodes, reach);
+        let extended = points.iter().flat_map(|(start, weight)| {
+            rule.iter().map(move |(u, share)| ([&start[..], &[u]].concat(), weight * share))
+        });
+        extended.collect()
+    })
+}
+
+/// Sobol points and their opposites, scaled so that each cosine has its variance.
+fn scattered(laws: &[Law], nodes: usize) -> Vec<(Vec<f64>, f64)> {
+    let half = SCATTERED_PER_NODE * nodes / 2;
+    let of_block = |(block, law): (usize, &Law)| {
+        let quantile = law.quantile();
+        let values = Vec::from_iter((0..half).map(|index| quantile(sobol(0, index, block))));
+        let square = values.iter().map(|u| u * u).sum::<f64>() / half as f64;
+        let stretch = (law.gauss(2).integrate(|u| u * u) / square.max(f64::MIN_POSITIVE)).sqrt();
+        Vec::from_iter(values.into_iter().flat_map(|u| [stretch * u, -stretch * u]))
+    };
+    let cosines = Vec::from_iter(laws.iter().enumerate().map(of_block));
+    (0..2 * half).map(|point| (cosines.iter().map(|block| block[point]).collect(), 0.5 / half as f64)).collect()
 }
 
 fn part<'a>(sums: &'a mut Sums, inputs: &Range<usize>) -> Sums<'a> {

@@ -178,6 +178,28 @@ impl Expansion {
         summed
     }
 
+    /// The same for each column of `theta` alone, with a = 1: a row for each term.
+    pub fn terms(&self, theta: ArrayView2<f64>) -> Array2<f64> {
+        let count = theta.ncols();
+        let parts = map_shards(count, LANES, count as f64 * self.work(), |shard| {
+            let mut powers = Vec::new();
+            let of_tile = |(_, tile): (_, Tile)| {
+                let mut terms = Lanes::zeros(self.norms.len());
+                self.raise(&tile, &mut powers);
+                for run in &self.runs {
+                    let rest = run.factors.iter().fold(tile.length, |rest, &(variable, n)| rest * powers[variable][n]);
+                    let factors = run.pick(&powers[0]).zip(&tile.values()[run.place..]);
+                    for (term, (&power, &value)) in run.terms.clone().zip(factors) {
+                        terms[term] = power * rest * value * (self.alpha * self.norms[term]);
+                    }
+                }
+                terms
+            };
+            self.spectra.tiles(theta, shard).map(of_tile).collect::<Vec<_>>()
+        });
+        Lanes::join_columns(parts.into_iter().flatten(), self.norms.len(), count)
+    }
+
     /// E[F·∇σ*] at the columns of `theta`, for the function F with these `coefficients`. `kept` may hold their tiles.
     pub fn force(&self, coefficients: &[f64], theta: ArrayView2<f64>, kept: Option<&Summed>) -> Array2<f64> {
         let scaled: Vec<f64> = coefficients.iter().zip(&self.norms).map(|(c, norm)| c * norm).collect();

@@ -155,6 +155,36 @@ impl Kernel {
         Lanes::join_columns(parts.into_iter().flatten(), theta.nrows(), count)
     }
 
+    /// E[σᵢ·σⱼ] times the weight of source j, with a row for each source and a column for each of `theta`.
+    pub fn matrix(&self, theta: ArrayView2<f64>, sources: &Sources) -> Array2<f64> {
+        self.each_pair(theta, sources, |tile, chunk, rho| match self {
+            Self::Closed(form) => form.pairs(tile, (sources, chunk), rho, false),
+            Self::Series(series) => series.pairs(tile, (sources, chunk), rho),
+        })
+    }
+
+    /// The matrix of what `meet` makes of the correlations of a tile with a chunk of the sources.
+    pub(super) fn each_pair(
+        &self,
+        theta: ArrayView2<f64>,
+        sources: &Sources,
+        meet: impl Fn(&Tile, Range<usize>, &mut [Lanes]) + Sync,
+    ) -> Array2<f64> {
+        let (count, work) = (theta.ncols(), (theta.ncols() * sources.count()) as f64 * self.pair_work(theta.nrows()));
+        let parts = map_shards(count, LANES, work, |shard| {
+            let of_tile = |(_, tile): (_, Tile)| {
+                let mut values = Vec::with_capacity(sources.count());
+                sources.correlate(0..sources.count(), &tile.unit, None, |chunk, rho| {
+                    meet(&tile, chunk, rho);
+                    values.extend_from_slice(rho);
+                });
+                values
+            };
+            self.tiles(theta, shard).map(of_tile).collect::<Vec<_>>()
+        });
+        Lanes::join_columns(parts.into_iter().flatten(), sources.count(), count)
+    }
+
     /// The [`Spectra::overlaps`] of a tile with some sources. It sets `gradient`, which is zero, to the rest of the force on w.
     fn meet(&self, tile: &Tile, sources: &Sources, range: Range<usize>, gradient: Option<&mut [Lanes]>) -> [Lanes; 3] {
         match self {

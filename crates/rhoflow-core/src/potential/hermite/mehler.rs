@@ -39,6 +39,23 @@ impl Mehler {
         }
     }
 
+    /// Replaces the correlations of a tile with a chunk of sources by weight·E[σσ′].
+    pub fn pairs(&self, tile: &Tile, (sources, chunk): (&Sources, Range<usize>), rho: &mut [Lanes]) {
+        let (degrees, values) = (self.degrees(), tile.values());
+        vectorized!(for (source, rho) in chunk.zip(rho) {
+            let [series, negligible] = [&sources.series, &sources.negligible].map(|all| &all[source * sources.terms..]);
+            let (mut power, mut sum) = (Lanes::splat(1.0), values[0] * series[0]);
+            for place in 1..sources.terms {
+                power = power * if degrees[place].n > degrees[place - 1].n + 1 { *rho * *rho } else { *rho };
+                if place % 4 == 1 && power.all_below(negligible[place]) {
+                    break;
+                }
+                sum.add_product(power * series[place], values[place]);
+            }
+            *rho = sum * tile.length;
+        });
+    }
+
     pub fn meet(
         &self,
         tile: &Tile,

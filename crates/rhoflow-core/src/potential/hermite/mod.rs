@@ -6,6 +6,7 @@
 mod analysis;
 mod closed;
 mod degrees;
+mod dual;
 mod expansion;
 mod kernel;
 mod mehler;
@@ -20,6 +21,7 @@ mod sources;
 mod spectrum;
 
 pub use closed::Pair;
+pub use dual::{DualKernel, Features, SERIES_ERROR};
 pub use expansion::Expansion;
 pub use kernel::Kernel;
 pub use moments::Moments;

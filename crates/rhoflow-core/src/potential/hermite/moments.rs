@@ -1,6 +1,8 @@
 //! The reduced potential from Hermite moments, linear in the particles.
 //!
 //! R = Σ_β (φ_β − M(β,0))² + Σ_{j=2,4,…} E[uʲ]·Σ_β M(β,j)² + the rest of E y², which is known exactly.
+//!
+//! With several blocks j has an entry for each, and their cosines u are independent. The terms are then a polynomial in number.
 
 use super::projection::Coefficients;
 use super::{Expansion, Spectra};
@@ -8,8 +10,8 @@ use crate::model::{CloudView, InputRule, Mirror};
 use crate::numerics::hermite;
 use crate::numerics::law::Law;
 use crate::numerics::parallel::map_shards;
-use crate::potential::Potential;
-use ndarray::{Array2, ArrayView2};
+use crate::potential::{Potential, Quadratic};
+use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 /// A coefficient below this share of the largest is the rounding of a zero.
 const ROUNDING: f64 = 1e-14;
@@ -20,57 +22,78 @@ pub struct Moments {
     terms: Vec<(f64, f64)>,
     /// The part of E y² that no term holds.
     unreached: f64,
-    /// The dimension of the orthogonal part, and the highest j.
-    m: f64,
+    /// The dimension of each block, and the highest sum of j.
+    blocks: Vec<f64>,
     order: usize,
     degree: usize,
 }
 
-/// Each even j up to `order`, with E[uʲ] and the highest degree in s that goes with it: terms that count for less stop sooner.
-fn orders(m: f64, degree: usize, order: usize) -> impl Iterator<Item = (usize, f64, usize)> {
+/// E[uʲ] for a cosine in m dimensions, and an even j.
+fn cosine_moment(m: f64, j: usize) -> f64 {
+    (2..=j).step_by(2).map(|j| (j as f64 - 1.0) / (m + j as f64 - 2.0)).product()
+}
+
+fn share(blocks: &[f64], exponents: &[usize]) -> f64 {
+    blocks.iter().zip(exponents).map(|(&m, &j)| if j % 2 == 0 { cosine_moment(m, j) } else { 0.0 }).product()
+}
+
+/// Whether the radius of a block of m dimensions has terms.
+pub fn has_radius(m: f64) -> bool {
+    (1.0..f64::INFINITY).contains(&m)
+}
+
+/// Each even j up to `order`, with the highest degree in s that goes with it: terms that count for less stop sooner.
+fn orders(blocks: &[f64], degree: usize, order: usize) -> impl Iterator<Item = (hermite::Index, usize)> {
     // Asking for every order, as a polynomial does, is asking for every term.
-    let (mut share, exact) = (1.0, order >= degree);
-    (0..=order.min(degree)).step_by(2).map(move |j| {
-        share *= if j == 0 { 1.0 } else { (j as f64 - 1.0) / (m + j as f64 - 2.0) };
-        let room = (degree - j) as f64;
-        (j, share, if room <= 6.0 || exact { room } else { 6.0 + (room - 6.0) * share.powf(0.25).max(0.25) } as usize)
+    let (half, exact) = (order.min(degree) / 2, order >= degree);
+    let caps = Vec::from_iter(blocks.iter().map(|&m| if has_radius(m) { half } else { 0 }));
+    hermite::indices(&caps, half).into_iter().map(move |halves| {
+        let exponents = Vec::from_iter(halves.iter().map(|half| 2 * half));
+        let (room, share) = ((degree - hermite::degree(&exponents)) as f64, share(blocks, &exponents));
+        (exponents, if room <= 6.0 || exact { room } else { 6.0 + (room - 6.0) * share.powf(0.25).max(0.25) } as usize)
     })
 }
 
 impl Moments {
     /// The number of terms.
-    pub fn count(k: usize, m: f64, degree: usize, order: usize) -> f64 {
-        orders(m, degree, order).map(|(.., room)| hermite::count(k, room)).sum()
+    pub fn count(k: usize, blocks: &[f64], degree: usize, order: usize) -> f64 {
+        orders(blocks, degree, order).map(|(_, room)| hermite::count(k, room)).sum()
     }
 
-    /// For neurons (a, b, s₁…s_k, r), with powers of r̂ up to `order`.
-    pub fn new(spectra: Spectra, alpha: f64, target: &Coefficients, m: f64, order: usize) -> Self {
-        let (k, degree) = (target.variables(), spectra.degree());
-        let order = if m == 0.0 || m.is_infinite() { 0 } else { order.min(degree) };
-        let run_ends = |(j, _, room): (usize, f64, usize)| {
+    /// For neurons (a, b, s₁…s_k, r₁…), with powers of the r̂ up to `order`. The target may read only the first of the s.
+    pub fn new(
+        spectra: Spectra,
+        alpha: f64,
+        target: &Coefficients,
+        (k, blocks): (usize, &[f64]),
+        order: usize,
+    ) -> Self {
+        let (read, degree) = (target.variables(), spectra.degree());
+        let order = if blocks.iter().any(|&m| has_radius(m)) { order.min(degree) } else { 0 };
+        let run_ends = |(j, room): (hermite::Index, usize)| {
             let middles = hermite::indices(&vec![room; k - 1], room);
-            middles.into_iter().map(move |middle| [&[room - hermite::degree(&middle)], &middle[..], &[j]].concat())
+            middles.into_iter().map(move |middle| [&[room - hermite::degree(&middle)], &middle[..], &j].concat())
         };
         let ends: Vec<hermite::Index> =
-            if k == 0 { vec![vec![order]] } else { orders(m, degree, order).flat_map(run_ends).collect() };
-        let expansion = Expansion::new(spectra, alpha, k + 1, ends);
-        let cosine_moments: Vec<f64> = orders(m, degree, order).flat_map(|(_, share, _)| [share, 0.0]).collect();
+            if k == 0 { vec![vec![order]] } else { orders(blocks, degree, order).flat_map(run_ends).collect() };
+        let expansion = Expansion::new(spectra, alpha, k + blocks.len(), ends);
         let mut terms = Vec::new();
         expansion.for_each_index(|index| {
-            terms.push((if index[k] == 0 { target.of(&index[..k]) } else { 0.0 }, cosine_moments[index[k]]));
+            let phi = if hermite::degree(&index[read..]) == 0 { target.of(&index[..read]) } else { 0.0 };
+            terms.push((phi, share(blocks, &index[k..])));
         });
         let unreached = target.energy - terms.iter().map(|(phi, _)| phi * phi).sum::<f64>();
         // What is only the rounding of that difference is zero.
         let unreached = if unreached < 4e-15 * target.energy { 0.0 } else { unreached };
-        Self { expansion, terms, unreached, m, order, degree }
+        Self { expansion, terms, unreached, blocks: blocks.to_vec(), order, degree }
     }
 
     /// Whether the terms of this degree and order fit in memory, and their norms in an `f64`.
-    pub fn can_hold(k: usize, degree: usize, order: usize) -> bool {
+    pub fn can_hold(k: usize, blocks: usize, degree: usize, order: usize) -> bool {
         let order = order.min(degree).min(degree / (k + 1));
         let spread = (0..k).map(|_| (degree - order) / k).chain([order]);
         degree <= 8192
-            && hermite::count(k, degree) * (order / 2 + 1) as f64 <= 3e6
+            && hermite::count(k, degree) * hermite::count(blocks, order / 2) <= 3e6
             && hermite::log_multinomial(spread) < 300.0
     }
 }
@@ -90,6 +113,12 @@ impl Potential for Moments {
             Some(points) => self.expansion.force(&residual, points, None),
             None => self.expansion.force(&residual, cloud.theta, Some(&summed)),
         }
+    }
+
+    fn quadratic(&self, cloud: CloudView) -> Quadratic {
+        let column = |part: fn(&(f64, f64)) -> f64| Array1::from_iter(self.terms.iter().map(part)).insert_axis(Axis(1));
+        let (phi, roots) = (column(|(phi, _)| *phi), column(|(_, share)| share.sqrt()));
+        Quadratic::Features { features: self.expansion.terms(cloud.theta) * &roots, labels: phi * roots }
     }
 
     fn work(&self, sources: usize, points: usize) -> f64 {
@@ -114,20 +143,20 @@ impl Potential for Moments {
     /// f(z, q) = Σ M(β,j)·h_β(z)·E_u hⱼ(qu).
     fn predict(&self, cloud: CloudView, inputs: &InputRule) -> Option<Vec<f64>> {
         let moments = self.expansion.sum(cloud, false).moments;
-        let cosine = if self.order == 0 { Law::point(0.0) } else { Law::cosine(self.m) }.gauss(self.order / 2 + 1);
+        let cosine = |&m: &f64| if has_radius(m) { Law::cosine(m) } else { Law::point(0.0) }.gauss(self.order / 2 + 1);
+        let cosines = Vec::from_iter(self.blocks.iter().map(cosine));
         let (z, count) = (&inputs.samples.x, inputs.count());
         let parts = map_shards(count, 1, 8.0 * (count * moments.len()) as f64, |shard| {
             let at = |row: usize| {
                 let mut values: Vec<Vec<f64>> =
                     z.row(row).iter().map(|&z| hermite::polynomials(z).take(self.degree + 1).collect()).collect();
-                let mut radial = vec![0.0; self.order + 1];
-                for (u, weight) in cosine.iter() {
-                    radial
-                        .iter_mut()
-                        .zip(hermite::polynomials(inputs.radii[[row, 0]] * u))
-                        .for_each(|(sum, h)| *sum += weight * h);
+                for (cosine, q) in cosines.iter().zip(inputs.radii.row(row)) {
+                    let mut radial = vec![0.0; self.order + 1];
+                    for (u, weight) in cosine.iter() {
+                        radial.iter_mut().zip(hermite::polynomials(q * u)).for_each(|(sum, h)| *sum += weight * h);
+                    }
+                    values.push(radial);
                 }
-                values.push(radial);
                 self.expansion.contract(&moments, &values)
             };
             shard.map(at).collect::<Vec<_>>()

@@ -4,12 +4,12 @@ use super::kernel::Kernel;
 use super::projection::Coefficients;
 use super::sources::Sources;
 use super::{Expansion, Spectra};
-use crate::model::{CloudView, Space};
+use crate::model::{Cloud, CloudView, SCALAR, Space};
 use crate::numerics::elementary::at_least;
 use crate::numerics::lanes::LANES;
 use crate::numerics::rule::Rule;
-use crate::potential::Potential;
-use ndarray::{Array2, ArrayView2};
+use crate::potential::{Potential, Quadratic};
+use ndarray::{Array2, ArrayView2, Axis};
 
 /// Neurons in their own field take this share of the work, since each pair meets once.
 pub const MUTUAL_SHARE: f64 = 0.55;
@@ -71,6 +71,14 @@ impl TargetPart {
 }
 
 impl Pairwise {
+    /// E[y·∇σ*].
+    fn of_target(&self, theta: ArrayView2<f64>) -> Array2<f64> {
+        match &self.target {
+            TargetTerm::Teacher(teacher) => self.kernel.force(theta, self.alpha, teacher, false),
+            TargetTerm::Expanded(target) => target.force(theta),
+        }
+    }
+
     /// Whether the sources are the neurons themselves, one for one.
     fn has_one_copy(&self) -> bool {
         self.cosine.as_ref().is_none_or(|rule| rule.count() == 1)
@@ -91,11 +99,19 @@ impl Potential for Pairwise {
     fn force(&self, cloud: CloudView, points: Option<ArrayView2<f64>>) -> Array2<f64> {
         let own = self.kernel.sources(cloud, -self.alpha, self.cosine.as_ref());
         let theta = points.map_or(cloud.theta.reborrow(), ArrayView2::reborrow);
-        let target = match &self.target {
-            TargetTerm::Teacher(teacher) => self.kernel.force(theta, self.alpha, teacher, false),
-            TargetTerm::Expanded(target) => target.force(theta),
-        };
-        self.kernel.force(theta, self.alpha, &own, points.is_none() && self.has_one_copy()) + target
+
+        self.kernel.force(theta, self.alpha, &own, points.is_none() && self.has_one_copy()) + self.of_target(theta)
+    }
+
+    fn quadratic(&self, cloud: CloudView) -> Quadratic {
+        let (count, mut alone) = (cloud.mass.len(), Cloud { mass: vec![1.0; cloud.mass.len()], ..cloud.to_cloud() });
+        alone.theta.row_mut(SCALAR.a).fill(1.0);
+        let sources = self.kernel.sources(alone.view(), self.alpha * self.alpha, self.cosine.as_ref());
+        let by_copy = self.kernel.matrix(cloud.theta, &sources);
+        let by_copy =
+            by_copy.into_shape_with_order((count, sources.count() / count, count)).expect("copies stand together");
+        let overlaps = self.of_target(cloud.theta).row(SCALAR.a).to_owned().insert_axis(Axis(1));
+        Quadratic::Gram { gram: by_copy.sum_axis(Axis(1)), overlaps }
     }
 
     fn surcharge(&self) -> f64 {

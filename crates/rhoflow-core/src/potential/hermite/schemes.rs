@@ -1,7 +1,7 @@
 //! The two Hermite potentials at any levels.
 
 use super::kernel::Kernel;
-use super::moments::Moments;
+use super::moments::{Moments, has_radius};
 use super::pairwise::{MUTUAL_SHARE, Pairwise, TargetPart, TargetTerm};
 use super::series::Series;
 use super::spectrum::Spectra;
@@ -34,22 +34,23 @@ const TARGET_WORK: f64 = 7.0;
 
 pub struct MomentScheme {
     series: Series,
-    /// The orthogonal dimensions.
-    m: f64,
+    /// The relevant directions, of which the target may read only the first, and the dimension of each block.
+    k: usize,
+    blocks: Vec<f64>,
 }
 
 impl MomentScheme {
-    pub fn new(series: &Series, m: f64) -> Option<Self> {
-        Self::with_room(series, m, ROOM_FOR_ORDER)
+    pub fn new(series: &Series, k: usize, blocks: &[f64]) -> Option<Self> {
+        Self::with_room(series, k, blocks, ROOM_FOR_ORDER)
     }
 
-    fn with_room(series: &Series, m: f64, order: usize) -> Option<Self> {
-        let fits = series.k <= MOST_FOR_MOMENTS && Moments::can_hold(series.k, 2 * series.first, order);
-        fits.then(|| Self { series: series.clone(), m })
+    fn with_room(series: &Series, k: usize, blocks: &[f64], order: usize) -> Option<Self> {
+        let fits = k <= MOST_FOR_MOMENTS && Moments::can_hold(k, blocks.len(), 2 * series.first, order);
+        (fits && (k > 0 || blocks.len() == 1)).then(|| Self { series: series.clone(), k, blocks: blocks.to_vec() })
     }
 
     fn has_radius(&self) -> bool {
-        (1.0..f64::INFINITY).contains(&self.m)
+        self.blocks.iter().any(|&m| has_radius(m))
     }
 
     /// The highest degree, and the highest power of r̂.
@@ -57,7 +58,7 @@ impl MomentScheme {
         let order = levels.count(Axis::Order, 2, 2);
         match self.series.objective.activation.degree() {
             Some(degree) => (degree, degree),
-            None if self.series.k == 0 => (order, order),
+            None if self.k == 0 => (order, order),
             None => (levels.count(Axis::Degree, self.series.first, 2), order),
         }
     }
@@ -74,19 +75,25 @@ impl Scheme for MomentScheme {
         let by_rule = activation.quadratic_remainder().is_none()
             && activation.degree().is_none_or(|degree| degree >= LONG_POLYNOMIAL);
         used([
-            (Axis::Degree, is_series && self.series.k > 0),
+            (Axis::Degree, is_series && self.k > 0),
             (Axis::Order, is_series && self.has_radius()),
             (Axis::Bandwidth, by_rule),
         ])
     }
 
     fn demand(&self, levels: &Levels, accuracy: Accuracy, count: f64) -> Option<Demand> {
-        let ((degree, order), k) = (self.degrees(levels), self.series.k);
+        let ((degree, order), k) = (self.degrees(levels), self.k);
         let order = if self.has_radius() { order } else { 0 };
-        (Moments::can_hold(k, degree, order) && levels.of(Axis::Bandwidth) < LAST_BANDWIDTH).then(|| Demand {
-            work: MOMENT_WORK * Moments::count(k, self.m, degree, order) + self.spectra(levels, accuracy).work(),
-            numbers: count * degree as f64,
-        })
+        // The count of the terms lists them, so it needs a bound first.
+        let is_small = crate::numerics::hermite::count(self.blocks.len(), order / 2) < MOST_TERMS;
+        (is_small
+            && Moments::can_hold(k, self.blocks.len(), degree, order)
+            && levels.of(Axis::Bandwidth) < LAST_BANDWIDTH)
+            .then(|| Demand {
+                work: MOMENT_WORK * Moments::count(k, &self.blocks, degree, order)
+                    + self.spectra(levels, accuracy).work(),
+                numbers: count * degree as f64,
+            })
     }
 
     fn potential(&self, levels: &Levels, accuracy: Accuracy) -> Box<dyn Potential> {
@@ -95,9 +102,14 @@ impl Scheme for MomentScheme {
             self.spectra(levels, accuracy),
             objective.alpha,
             &projection.up_to(degree),
-            self.m,
+            (self.k, &self.blocks),
             order,
         ))
+    }
+
+    fn features(&self, levels: &Levels, _: Accuracy) -> Option<f64> {
+        let (degree, order) = self.degrees(levels);
+        Some(Moments::count(self.k, &self.blocks, degree, order))
     }
 
     fn describe(&self, levels: &Levels) -> String {
@@ -183,7 +195,7 @@ impl Scheme for PairScheme {
         let (series, degree) = (&self.series, self.degree(levels));
         let terms = if series.teacher.is_some() { 0.0 } else { series.projection.count(degree) };
         let holds_target =
-            series.teacher.is_some() || Moments::can_hold(series.k.min(2), self.degree_of_target(levels), 0);
+            series.teacher.is_some() || Moments::can_hold(series.k.min(2), 1, self.degree_of_target(levels), 0);
         if terms >= MOST_TERMS || degree > HIGHEST_DEGREE || !holds_target {
             return None;
         }
@@ -217,7 +229,7 @@ impl Scheme for PairScheme {
     }
 
     fn conditional(&self) -> Option<Arc<dyn Scheme>> {
-        Some(Arc::new(MomentScheme::with_room(&self.series, f64::INFINITY, 0)?))
+        Some(Arc::new(MomentScheme::with_room(&self.series, self.series.k, &[f64::INFINITY], 0)?))
     }
 
     fn in_span(&self, space: &Space, rows: usize) -> Option<Arc<dyn Scheme>> {

@@ -55,6 +55,15 @@ impl Form {
         sources.form.and_then(|theirs| self.with(theirs)).expect("the kernel is closed")
     }
 
+    /// Replaces the correlations of a tile with a chunk of sources by weight·E[σσ′], or by weight·κ′ for the `slopes`.
+    pub fn pairs(self, tile: &Tile, (sources, chunk): (&Sources, Range<usize>), rho: &mut [Lanes], slopes: bool) {
+        let (pair, shrink, size) = (self.with_sources(sources), self.shrink(tile.length), self.size(tile.length));
+        vectorized!(simd => for (rho, &weight) in rho.iter_mut().zip(&sources.series[chunk]) {
+            let (value, slope) = pair.at(simd, *rho * shrink);
+            *rho = if slopes { slope } else { value } * size * weight;
+        });
+    }
+
     pub fn meet(
         self,
         tile: &Tile,

@@ -30,9 +30,10 @@ impl StepNoise for SampledNoise {
             standard.as_ref().map_or(CloudView { theta: cloud.theta.reborrow(), mass: cloud.mass }, Cloud::view);
         let (inputs, outer) = (self.averaged.inputs(), cloud.theta.row(SCALAR.a));
         let (predictions, slopes) = self.averaged.with_activity(cloud, |activity| &activity.slope);
-        let residuals = inputs.samples.y.iter().zip(predictions).map(|(&y, f)| self.loss.residual(y, f));
-        let mut weighted: Array1<f64> =
-            residuals.zip(&inputs.weight).map(|(e, weight)| weight * (e * e + inputs.noise)).collect();
+        let (mut residuals, variances) =
+            (predictions.clone(), self.loss.variances(&inputs.samples.y, &predictions, inputs.noise));
+        self.loss.to_residuals(1, &inputs.samples.y, &mut residuals, inputs.noise);
+        let mut weighted = (Array1::from(residuals).pow2() + Array1::from(variances)) * ndarray::aview1(&inputs.weight);
         if let Some(exact) = &self.exact {
             weighted *= exact.risk(cloud) / weighted.sum().max(f64::MIN_POSITIVE);
         }

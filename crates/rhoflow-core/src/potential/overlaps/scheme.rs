@@ -110,7 +110,7 @@ impl OverlapScheme {
             squares: inputs.radii.pow2() * aview1(self.population.law.shares()),
             squared: self.squared.as_ref().map(|squared| self.field(squared, inputs.clone(), levels, accuracy)),
             averaged: self.field(&self.plain, inputs, levels, accuracy),
-            loss: self.objective.loss,
+            loss: self.objective.loss.clone(),
             shape,
             exact: self.series.is_some().then(|| self.potential(levels, accuracy)),
         })
@@ -135,7 +135,7 @@ impl OverlapScheme {
     }
 
     fn field(&self, of: &Smoothings, inputs: InputRule, levels: &Levels, accuracy: Accuracy) -> Field {
-        Field::new(inputs, self.smoothing(of, levels, accuracy), self.objective.alpha, self.objective.loss)
+        Field::new(inputs, self.smoothing(of, levels, accuracy), &self.objective)
     }
 
     fn sampled(&self, levels: &Levels, accuracy: Accuracy, count: usize, offset: u64) -> Field {
@@ -182,6 +182,10 @@ impl Scheme for OverlapScheme {
         Some(Demand { work: force.work + noise.work + 8.0 * rank * rank, numbers: force.numbers + noise.numbers })
     }
 
+    fn features(&self, levels: &Levels, _: Accuracy) -> Option<f64> {
+        self.is_sampled().then(|| Self::samples(levels) as f64)
+    }
+
     fn potential(&self, levels: &Levels, accuracy: Accuracy) -> Box<dyn Potential> {
         let Some(pairs) = self.pairs(levels) else {
             return Box::new(self.sampled(levels, accuracy, Self::samples(levels), 0));
@@ -218,7 +222,7 @@ impl Scheme for OverlapScheme {
     }
 
     fn has_jumps(&self) -> bool {
-        !self.shape.is_class && self.objective.activation.has_kinks()
+        (!self.shape.is_class && self.objective.activation.has_kinks()) || self.objective.loss.has_kinks()
     }
 
     fn error(&self) -> f64 {

@@ -37,7 +37,8 @@ impl FiniteStep {
     pub fn new(plan: &Plan, h: f64, overlaps: Option<Arc<OverlapScheme>>) -> Self {
         let method = Self { h, overlaps, is_discrete: true };
         let (clock, steps) = (&plan.problem.optimizer.clock, method.steps(plan));
-        if steps <= FEW_STEPS {
+        // The plan's own force is not the one that moves a tangent model, or neurons with the best a.
+        if steps <= FEW_STEPS || plan.problem.is_linearized || plan.problem.optimizer.is_a_optimal {
             return method;
         }
         let equations = method.equations(plan, &Levels::default());
@@ -79,11 +80,11 @@ impl FiniteStep {
 
 impl Method for FiniteStep {
     fn axes(&self, plan: &Plan) -> Vec<Axis> {
-        if self.is_discrete { plan.start.axes() } else { Particles::default().axes(plan) }
+        if self.is_discrete { plan.start.axes() } else { Particles.axes(plan) }
     }
 
     fn cost(&self, plan: &Plan, levels: &Levels) -> Option<f64> {
-        Particles::default().cost(plan, levels)
+        Particles.cost(plan, levels)
     }
 
     fn least_work(&self, plan: &Plan, levels: &Levels) -> Option<f64> {
@@ -112,7 +113,7 @@ impl Method for FiniteStep {
         let is_seeded = self.overlaps.is_some() && plan.solver == Solver::Limit;
         let finer =
             if is_seeded && plan.tolerance < SEEDED_TOLERANCE { levels.moved(Axis::Time, 1) } else { levels.clone() };
-        Box::new(Continuous::new(motion, end, Particles::default().step_tolerance(plan, &finer)))
+        Box::new(Continuous::new(motion, end, Particles.step_tolerance(plan, &finer)))
     }
 
     fn describe(&self, plan: &Plan, levels: &Levels, finest: &Levels) -> String {
@@ -132,11 +133,15 @@ impl Method for FiniteStep {
         self.overlaps.is_none() || plan.solver == Solver::Limit
     }
 
+    fn turns_neurons(&self) -> bool {
+        self.overlaps.is_some()
+    }
+
     fn can_be_replayed(&self, plan: &Plan) -> bool {
         self.overlaps.is_none() || plan.solver == Solver::Flow
     }
 
-    fn is_gradient_flow(&self) -> bool {
+    fn is_gradient_flow(&self, _: &Plan) -> bool {
         false
     }
 }

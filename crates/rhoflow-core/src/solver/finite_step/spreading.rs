@@ -48,6 +48,13 @@ impl Spreading {
         let size = start.mean(&column_squares(start.w(SCALAR))).max(self.tolerance * self.tolerance);
         let seed = (SEED * self.tolerance * size / shape.rank as f64).sqrt();
         let (before, after) = start.theta.view().split_at(Axis(0), shape.first_shared());
+        if shape.is_class && start.theta.nrows() == shape.rows() {
+            // The particles of an earlier stage: all of r is u, so v = |c|².
+            let shared = |block: usize| self.shared_product([start.theta.view(); 2], block);
+            return (0..shape.blocks).fold(start.theta.clone(), |state, block| {
+                concatenate![Axis(0), state, shared(block).insert_axis(Axis(0))].as_standard_layout().into_owned()
+            });
+        }
         if shape.is_class {
             let seeds = features(start.view(), shape.rank) * seed;
             let seeds = concatenate(Axis(0), &vec![seeds.view(); shape.blocks]).expect("they are alike");

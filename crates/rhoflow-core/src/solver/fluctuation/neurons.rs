@@ -6,6 +6,7 @@ use crate::Stop;
 use crate::model::{Cloud, SCALAR};
 use crate::numerics::linalg::solve_gram;
 use crate::potential::Field;
+use crate::potential::Objective;
 use crate::solver::path::Path;
 use ndarray::{Array1, Array2, Axis, aview1, concatenate, s};
 
@@ -45,7 +46,7 @@ impl Neurons {
         let Corrected { problem, inputs, space, .. } = equations;
         let (blocks, roots) = (vec![f64::INFINITY; space.blocks.len()], aview1(&inputs.weight).sqrt());
         let smoothing = (&blocks[..], FIELD_NODES.0, FIELD_NODES.1);
-        let field = Field::reduced(inputs.clone(), &problem.activation, problem.alpha, problem.loss, smoothing);
+        let field = Field::reduced(inputs.clone(), &Objective::of(problem), smoothing);
         let early = (1..=LOOKS.1).rev().map(|halvings| 0.5f64.powi(halvings));
         let mut seen = [(); N].map(|()| Seen::default());
         for look in [0.0].into_iter().chain(early).chain((1..=LOOKS.0).map(f64::from)) {

@@ -101,7 +101,7 @@ impl<'a> Predictor<'a> {
 
     /// Averages the loss over f, by Gauss's rule of three nodes.
     fn scored(mut self) -> Self {
-        let (inputs, loss) = (&self.equations.inputs, self.equations.problem.loss);
+        let (inputs, loss) = (&self.equations.inputs, &self.equations.problem.loss);
         let (mut terms, mut added_risk) = (Array2::zeros((4, inputs.count())), 0.0);
         for (input, mut terms) in terms.columns_mut().into_iter().enumerate() {
             let (y, f, variance) = (inputs.samples.y[input], self.mean[input], self.variance[input]);
@@ -116,7 +116,7 @@ impl<'a> Predictor<'a> {
         }
         let [residual, added, curvature, mut square] = [0, 1, 2, 3].map(|row| terms.row(row).to_owned());
         self.risk = self.equations.potential.risk(self.cloud()) + added_risk;
-        if loss == Loss::Squared {
+        if *loss == Loss::Squared {
             // E e² is the risk, which takes most of the error out of a rough rule.
             square *= self.risk.max(0.0) / square.sum().max(f64::MIN_POSITIVE);
         }

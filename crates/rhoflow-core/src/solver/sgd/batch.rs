@@ -84,7 +84,8 @@ impl<T: Real> Rules<'_, T> {
     #[inline(always)]
     pub(super) fn layers(&self, part: &Part<T>) -> [(Range<usize>, Lanes<T>); 3] {
         let (layout, live) = (self.problem.layout(), self.live[part.index]);
-        let outer = if layout == SCALAR && self.problem.sgd.batch != Batch::Full { part.tile[SCALAR.a] } else { live };
+        let lacks_a = layout == SCALAR && self.problem.sgd.batch != Batch::Full;
+        let outer = if lacks_a { self.acted_on(part.index, part.tile)[SCALAR.a] } else { live };
         let [a, b, w] = layout.layers(part.tile.len());
         [(a, live), (b, outer), (w, outer)]
     }
@@ -99,7 +100,8 @@ impl<T: Real> Rules<'_, T> {
 
     /// Adds the noise of this `heat`. Each tile has a stream, so a wider network gives the first neurons the same noise.
     fn add_noise(&self, Part { index, sums, noise, .. }: &mut Part<T>, step: u64, heat: f64) {
-        let mut random = stream_of(self.problem.sgd.seed, Purpose::Noise, &[step, *index as u64]);
+        let mut random =
+            stream_of(self.problem.sgd.seed, Purpose::Noise, &[self.problem.before.steps + step, *index as u64]);
         for (row, (sum, total)) in sums.iter_mut().zip(noise.iter_mut().flat_map(|noise| noise.iter_mut())).enumerate()
         {
             let spread = self.problem.optimizer.noise_variance(row, heat).sqrt();

@@ -23,10 +23,15 @@ const TILES: usize = 8;
 /// The largest batch that is taken as a block of one step, where the neurons are enough to share out.
 const LARGEST_BATCH: usize = 96;
 
+/// Whether a step adds multiples of the samples to w, and reads w·x, as blocks need.
+pub fn has_blocks(problem: &Problem) -> bool {
+    problem.layout() == SCALAR && problem.optimizer.update == Update::Plain && !problem.is_linearized
+}
+
 /// The steps in a block, if blocks pay. Longer ones make the products efficient, but the corrections dear.
 pub fn steps_in_block(problem: &Problem, width: usize, dim: usize) -> Option<usize> {
     let (Batch::Size(batch), None) = (problem.sgd.batch, &problem.optimizer.temperature) else { return None };
-    if problem.layout() != SCALAR || problem.optimizer.update != Update::Plain {
+    if !has_blocks(problem) {
         return None;
     }
     let samples = match dim.min(width / 2) {

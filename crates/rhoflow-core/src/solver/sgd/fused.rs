@@ -2,9 +2,10 @@
 //! forward through the next. So the network is read once in a step, and no whole gradient is held.
 
 use super::batch::Part;
+use super::block::has_blocks;
 use super::gradient::Chunk;
 use super::state::{Rules, State};
-use crate::model::{Batch, Factors, SCALAR, Update};
+use crate::model::{Batch, Factors};
 use crate::numerics::lanes::Lanes;
 use crate::numerics::parallel::{WORTH_A_THREAD, shards};
 use crate::numerics::real::{Real, vectorized};
@@ -34,8 +35,7 @@ struct Shard<'a, T> {
 impl<T: Real> Rules<'_, T> {
     pub(super) fn is_fused(&self) -> bool {
         let (optimizer, Batch::Size(batch)) = (&self.problem.optimizer, self.problem.sgd.batch) else { return false };
-        let has_blocks = optimizer.layout == SCALAR && optimizer.update == Update::Plain;
-        !has_blocks
+        !has_blocks(self.problem)
             && !optimizer.is_noisy()
             && batch <= LARGEST_BATCH
             && batch * optimizer.layout.outputs() <= MOST_PREDICTIONS
@@ -88,9 +88,15 @@ impl<T: Real> Rules<'_, T> {
             for Shard { tiles, neurons, memory, overshoot, kept } in &mut *own {
                 Lanes::refill(&mut f, next.map_or(0, |chunk| chunk.y.len()), Lanes::zero());
                 for (place, (tile, activity)) in neurons.chunks_exact_mut(height).zip(kept).enumerate() {
+                    let index = tiles.start + place;
                     if let Some(done) = done {
-                        chunks[done].rows().backward((tile, &chunks[done].transposed), activity, &residuals, &mut sums);
-                        let (index, memory) = (tiles.start + place, &mut memory[place * remembered..][..remembered]);
+                        let (chunk, memory) = (&chunks[done], &mut memory[place * remembered..][..remembered]);
+                        chunk.rows().backward(
+                            (self.acted_on(index, tile), &chunk.transposed),
+                            activity,
+                            &residuals,
+                            &mut sums,
+                        );
                         let part = Part {
                             index,
                             tile,
@@ -102,8 +108,7 @@ impl<T: Real> Rules<'_, T> {
                         self.step_tile(part, first + done as u64, None, factors[done]);
                     }
                     if let Some(chunk) = next {
-                        let activate = |at: &mut Activity<T>| evaluator.apply(&mut at.value, &mut at.slope);
-                        chunk.rows().forward((tile, &tile[layout.a..layout.b]), activity, activate, &mut f);
+                        self.forward(chunk.rows(), (index, tile), activity, &mut evaluator, &mut f);
                     }
                 }
                 for f in &f {

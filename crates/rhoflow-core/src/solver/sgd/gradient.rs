@@ -3,13 +3,14 @@
 
 use super::state::{Rules, State};
 use crate::model::Layout;
+use crate::numerics::expr::Evaluator;
 use crate::numerics::lanes::{Lanes, keep_lanes};
 use crate::numerics::parallel::{WORTH_A_THREAD, map_shards, shards, tiles};
 use crate::numerics::product::transposed;
 use crate::numerics::real::{Real, vectorized};
 use crate::numerics::sharing::SharingTrial;
 use crate::numerics::team::{self, Member};
-use crate::potential::pass::{Activity, Rows, Tiles, inputs_at_once};
+use crate::potential::pass::{Activity, Moved, Rows, Tiles, inputs_at_once};
 use rayon::prelude::*;
 use std::ops::Range;
 
@@ -41,8 +42,8 @@ pub struct Chunk<T> {
 }
 
 struct Shard<'a, T> {
+    tiles: Range<usize>,
     neurons: &'a [Lanes<T>],
-    weights: &'a [Lanes<T>],
     sums: &'a mut [Lanes<T>],
     kept: &'a mut [Activity<T>],
 }
@@ -69,9 +70,7 @@ impl<T: Real> Rules<'_, T> {
 
     /// Adds the batch of a step to the gradient's sums.
     pub(super) fn gather(&self, state: &mut State<T>, step: u64, Gradient { shares, shards }: &mut Gradient<T>) {
-        let outer = state.neurons.iter().flat_map(|tile| &tile[..self.problem.layout().b]);
-        let weights: Vec<Lanes<T>> = outer.map(|&a| a * self.share(state)).collect();
-        let network = (&state.neurons, &weights[..], &shards[..]);
+        let network = (&state.neurons, self.share(state), &shards[..]);
         if let [only] = &mut shares[..] {
             return self.gather_share(network, step, only, &mut state.sharing);
         }
@@ -90,7 +89,7 @@ impl<T: Real> Rules<'_, T> {
 
     fn gather_share(
         &self,
-        (neurons, weights, shards): (&Tiles<T>, &[Lanes<T>], &[Range<usize>]),
+        (neurons, share, shards): (&Tiles<T>, T, &[Range<usize>]),
         step: u64,
         Share { samples, sums, kept }: &mut Share<T>,
         sharing: &mut SharingTrial,
@@ -100,7 +99,7 @@ impl<T: Real> Rules<'_, T> {
         let shard = |tiles: &Range<usize>| {
             Some(Shard {
                 neurons: &neurons.lanes[tiles.start * rows..tiles.end * rows],
-                weights: &weights[tiles.start * outputs..tiles.end * outputs],
+                tiles: tiles.clone(),
                 sums: sums.split_off_mut(..tiles.len() * rows)?,
                 kept: kept.split_off_mut(..tiles.len())?,
             })
@@ -116,7 +115,9 @@ impl<T: Real> Rules<'_, T> {
         };
         for drawn in tiles(samples.clone(), at_once).take_while(|_| !self.is_abandoned()) {
             let chunks = self.chunks(step * self.batch() as u64 + drawn.start as u64, drawn.len(), size);
-            team::run(sharing, &mut shards, size * outputs, |own, member| vectorized!(self.pass(own, member, &chunks)));
+            team::run(sharing, &mut shards, size * outputs, |own, member| {
+                vectorized!(self.pass(own, member, &chunks, share))
+            });
         }
     }
 
@@ -134,32 +135,47 @@ impl<T: Real> Rules<'_, T> {
 
     /// Each tile goes back through one chunk and forward through the next, while it is in cache.
     #[inline(always)]
-    fn pass(&self, own: &mut [Shard<T>], member: &mut Member, chunks: &[Chunk<T>]) {
+    fn pass(&self, own: &mut [Shard<T>], member: &mut Member, chunks: &[Chunk<T>], share: T) {
         let (mut evaluator, layout) = (self.problem.activation.tape().evaluator(), self.problem.layout());
         let height = layout.w + self.dim;
         let (mut done, mut residuals, mut f) = (None::<&Chunk<T>>, Vec::new(), Vec::new());
         for next in chunks.iter().map(Some).chain([None]) {
             let mut parts = Vec::new();
             let (back, on) = (done.map(|chunk| (chunk.rows(), &chunk.transposed)), next.map(Chunk::rows));
-            for Shard { neurons, weights, sums, kept } in &mut *own {
+            for Shard { tiles, neurons, sums, kept } in &mut *own {
                 Lanes::refill(&mut f, on.map_or(0, |rows| rows.count * layout.outputs()), Lanes::zero());
-                let tiles = neurons.chunks_exact(height).zip(weights.chunks_exact(layout.outputs()));
-                for ((tile, sums), activity) in tiles.zip(sums.chunks_exact_mut(height)).zip(&mut **kept) {
+                let tiles = tiles.clone().zip(neurons.chunks_exact(height));
+                for (((index, tile), sums), activity) in tiles.zip(sums.chunks_exact_mut(height)).zip(&mut **kept) {
                     if let Some((rows, transposed)) = back {
-                        rows.backward((tile.0, transposed), activity, &residuals, sums);
+                        rows.backward((self.acted_on(index, tile), transposed), activity, &residuals, sums);
                     }
                     if let Some(rows) = on {
-                        rows.forward(tile, activity, |at| evaluator.apply(&mut at.value, &mut at.slope), &mut f);
+                        self.forward(rows, (index, tile), activity, &mut evaluator, &mut f);
                     }
                 }
                 for f in &f {
-                    parts.push(f.sum().wide());
+                    parts.push((f.sum() * share).wide());
                 }
             }
             let Some(chunk) = next else { return };
             self.agree_on_residuals(member, &parts, chunk, &mut residuals);
             done = next;
         }
+    }
+
+    /// Adds a tile's Σ a·σ to the sums of f.
+    #[inline(always)]
+    pub(super) fn forward(
+        &self,
+        rows: Rows<T>,
+        (index, tile): (usize, &[Lanes<T>]),
+        activity: &mut Activity<T>,
+        evaluator: &mut Evaluator<T>,
+        f: &mut [Lanes<T>],
+    ) {
+        let (base, outer) = (self.acted_on(index, tile), rows.layout.a..rows.layout.b);
+        let moved = self.origin.is_some().then(|| Moved { tile, first_weights: &base[outer.clone()] });
+        rows.forward((base, &tile[outer]), moved, activity, |at| evaluator.apply(&mut at.value, &mut at.slope), f);
     }
 
     /// Adds up the members' `parts` of the predictions at a chunk.
@@ -176,7 +192,7 @@ impl<T: Real> Rules<'_, T> {
         member.collect(&mut totals);
         residuals.clear();
         residuals.extend(totals.into_iter().map(T::of));
-        self.problem.loss.to_residuals(chunk.layout.outputs(), &chunk.y, residuals);
+        self.problem.loss.to_residuals(chunk.layout.outputs(), &chunk.y, residuals, 0.0);
     }
 }
 

@@ -41,7 +41,8 @@ impl<T: Real> Rules<'_, T> {
         step: u64,
         factors: [Factors<T>; 3],
     ) {
-        let (layers, [first, second]) = (self.layers(part), betas.map(|beta| 1.0 - beta.powf(step as f64 + 1.0)));
+        let seen = (self.problem.before.remembered + step + 1) as f64;
+        let (layers, [first, second]) = (self.layers(part), betas.map(|beta| 1.0 - beta.powf(seen)));
         let ((means, squares), is_final) = (part.memory.split_at_mut(part.sums.len()), self.takes_steps_at_once());
         let ([keep_mean, keep_square], epsilon) = (betas.map(T::of), T::of(epsilon * second.sqrt()));
         let [new_mean, new_square] = betas.map(|beta| T::of(1.0 - beta));

@@ -17,4 +17,4 @@ mod trainer;
 pub use precision::trainer;
 pub use reduced::{reduced_dim, reduced_sample_work};
 pub use steps::sample_work;
-pub use trainer::{Iterate, Trainer};
+pub use trainer::{ExactForce, Iterate, Trainer};

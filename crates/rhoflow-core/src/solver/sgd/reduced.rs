@@ -67,7 +67,7 @@ impl<'a> Reduced<'a> {
         };
         let resumed = resumed.map(|at| Iterate { neurons: padded(&at.neurons), ..at.clone() });
         let mut sgd = Sgd::new(problem, h, &padded(start), resumed.as_ref(), (exact, monitor));
-        sgd.rules.samples = SampleStream::new(&problem.data, problem.sgd.seed, Some(outside));
+        sgd.rules.samples = SampleStream::new(&problem.data, problem.sgd.seed, problem.before.samples, Some(outside));
         Self { sgd, round: (outside.round / batch(problem)) as u64, rows }
     }
 

@@ -28,6 +28,8 @@ pub struct Rules<'a, T> {
     /// |w|² at the start.
     pub squares: Vec<Lanes<T>>,
     pub sample_work: f64,
+    /// In the tangent model: the start.
+    pub origin: Option<Tiles<T>>,
 }
 
 #[derive(Clone)]
@@ -50,6 +52,7 @@ impl<T: Real> State<T> {
             noise: self.noise.as_ref().map(Tiles::matrix),
             memory: self.memory.as_ref().map(Tiles::matrix),
             widening: Widening::default(),
+            squares: None,
         }
     }
 }
@@ -58,6 +61,12 @@ impl<T: Real> Rules<'_, T> {
     /// Whether to give up the present step. Only one that takes long enough to keep the user waiting is ever given up.
     pub fn is_abandoned(&self) -> bool {
         !self.in_blocks && self.batch() as f64 * self.sample_work > LONG_STEP && self.monitor.cancelled()
+    }
+
+    /// The tile with this `index` that the force is taken at: itself, or in the tangent model its start.
+    #[inline(always)]
+    pub fn acted_on<'t>(&'t self, index: usize, tile: &'t [Lanes<T>]) -> &'t [Lanes<T>] {
+        self.origin.as_ref().map_or(tile, |origin| origin.tile(index))
     }
 
     pub fn batch(&self) -> usize {

@@ -6,6 +6,7 @@ use super::trainer::{ExactForce, Iterate, Trainer};
 use crate::Monitor;
 use crate::model::{Batch, Cloud, Precision, Problem, SampleStream};
 use crate::numerics::lanes::{LANES, Lanes};
+use crate::numerics::linalg::column_squares;
 use crate::numerics::parallel::{WORTH_A_THREAD, tiles};
 use crate::numerics::real::Real;
 use crate::numerics::sharing::SharingTrial;
@@ -14,7 +15,9 @@ use crate::potential::pass::Tiles;
 /// The work of one sample in a network of this size.
 pub fn sample_work(problem: &Problem, width: usize, dim: usize) -> f64 {
     let (optimizer, layout) = (&problem.optimizer, problem.layout());
-    let neuron = (2 * dim + 5 * (layout.outputs() - 1)) as f64 + problem.activation.tape().work() + 30.0;
+    let neuron = ((2 + usize::from(problem.is_linearized)) * dim + 5 * (layout.outputs() - 1)) as f64
+        + problem.activation.tape().work()
+        + 30.0;
     // What a step does to each parameter, whatever the batch.
     let each = 60.0 * f64::from(optimizer.is_noisy()) + 6.0 * optimizer.update.memory() as f64;
     let update = each * (width * (dim + layout.w)) as f64;
@@ -38,12 +41,13 @@ impl<'a, T: Real> Sgd<'a, T> {
     ) -> Self {
         let (width, dim) = (start.count(), start.theta.nrows() - problem.layout().w);
         let columns = || tiles(0..width, LANES);
-        let squares = crate::numerics::linalg::column_squares(start.w(problem.layout()));
+        let squares =
+            resumed.and_then(|at| at.squares.clone()).unwrap_or_else(|| column_squares(start.w(problem.layout())));
         let block = block::steps_in_block(problem, width, dim);
         let rules = Rules {
             problem,
             h,
-            samples: SampleStream::new(&problem.data, problem.sgd.seed, None),
+            samples: SampleStream::new(&problem.data, problem.sgd.seed, problem.before.samples, None),
             exact,
             monitor,
             dim,
@@ -52,6 +56,7 @@ impl<'a, T: Real> Sgd<'a, T> {
             live: columns().map(|columns| Lanes::from_fn(|lane| T::of(f64::from(lane < columns.len())))).collect(),
             squares: columns().map(|columns| Lanes::load(squares.as_slice().into(), &columns)).collect(),
             sample_work: sample_work(problem, width, dim),
+            origin: problem.is_linearized.then(|| Tiles::load(start.theta.view())),
         };
         let overshoot =
             |columns| resumed.map_or(Lanes::zero(), |at| Lanes::load(at.overshoot.as_slice().into(), &columns));

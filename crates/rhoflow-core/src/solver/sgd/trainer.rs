@@ -21,6 +21,17 @@ pub struct Iterate {
     pub memory: Option<Array2<f64>>,
     #[serde(default)]
     pub widening: Widening,
+    /// In a later stage: each |w|² at its beginning, which a sphere keeps.
+    #[serde(default)]
+    pub squares: Option<Vec<f64>>,
+}
+
+impl Iterate {
+    /// Of neurons that no optimiser has touched.
+    pub fn of(steps: u64, neurons: Cloud) -> Self {
+        let (overshoot, widening) = (vec![0.0; neurons.count()], Widening::default());
+        Self { steps, neurons, overshoot, noise: None, memory: None, widening, squares: None }
+    }
 }
 
 /// Where a run in f32 has taken steps in f64.

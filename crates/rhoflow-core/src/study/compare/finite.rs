@@ -2,7 +2,7 @@
 
 use crate::coupling::{self, Checkpoint, Checkpointer, Coupling};
 use crate::driver::{Solved, Training, settle_step};
-use crate::model::{Cloud, Problem};
+use crate::model::{Cloud, Optimizer, Problem};
 use crate::outcome::{Run, Solver};
 use crate::refine::Axis;
 use crate::solver::sgd::Iterate;
@@ -54,7 +54,7 @@ impl<'a> Finite<'a> {
         let visits = |own: f64, most: f64| ((2.0 * own + spare) / visit_work).clamp(64.0, most);
         let stride = |visits: f64| ((self.ticks() as f64 / visits).ceil() as u64).max(1);
         match self {
-            Self::Sgd(training) => stride(visits(training.total as f64 * training.step_work(), 4000.0)),
+            Self::Sgd(training) => stride(visits(training.work(), 4000.0)),
             Self::Flow(solved, _) => stride(visits(solved.refined.work, 256.0)).next_power_of_two().min(TICKS / 2),
         }
     }
@@ -75,6 +75,7 @@ impl<'a> Finite<'a> {
         let levels = solved.finer_than(&solved.refined.levels);
         let levels = levels.with(Axis::Halvings, (halvings - levels.of(Axis::Time)).max(0));
         let mut path = solved.path(&levels, None, run.t.last().copied().unwrap_or(0.0), monitor);
+        let is_noisy = solved.plan.problem.ever(Optimizer::is_noisy);
         let (optimizer, mut from) = (&solved.plan.problem.optimizer, 0.0);
         for (index, &t) in run.t.iter().enumerate() {
             monitor.progress("twins", index as f64 / run.t.len() as f64);
@@ -84,16 +85,8 @@ impl<'a> Finite<'a> {
                 let next = *steps.insert(coupling.next_stop(output));
                 let elapsed = to - (to - from) * (output - next) as f64 / TICKS as f64;
                 let visited = path.at_elapsed(elapsed).and_then(|state| {
-                    let (overshoot, noise) =
-                        (vec![0.0; start.count()], optimizer.temperature.as_ref().map(|_| state.carried));
-                    let iterate = Iterate {
-                        steps: next,
-                        neurons: solved.plan.coordinates.expand(state.law),
-                        overshoot,
-                        noise,
-                        memory: None,
-                        widening: Default::default(),
-                    };
+                    let noise = is_noisy.then_some(state.carried);
+                    let iterate = Iterate { noise, ..Iterate::of(next, solved.plan.coordinates.expand(state.law)) };
                     coupling.visit(elapsed, &iterate, next == output)
                 });
                 if let Err(stop) = visited {

@@ -42,7 +42,7 @@ impl Pair<'_> {
         let visit_work = splitter().map_or(0.0, |splitter| splitter.work())
             + 3.0 * self.limit.force_work(start.count())
             + 300.0 * start.theta.len() as f64;
-        let has_sync_points = self.terms || !self.limit.plan.method.carries_tracers();
+        let has_sync_points = self.terms || !self.limit.plan.carries_tracers();
         let stride = has_sync_points
             .then(|| self.finite.first_stride(visit_work, 2.0 * self.limit.refined.work + problem.side_budget()));
         let fresh = |round: Round| {
@@ -84,7 +84,7 @@ impl Pair<'_> {
             next.boost = boost;
         }
         let terms = state.sums.as_ref().map_or(0.0, |sums| term_excess(&sums.terms, &sums.error));
-        let excess = terms.max(if !self.limit.plan.method.carries_tracers() { twins } else { 0.0 });
+        let excess = terms.max(if !self.limit.plan.carries_tracers() { twins } else { 0.0 });
         let shorter = round.stride.map(|stride| (stride / if excess > QUARTER_STRIDE { 4 } else { 2 }).max(1));
         if excess > 1.0
             && shorter.is_some_and(|shorter| self.finite.ticks() as f64 / shorter as f64 * visit_work <= budget)

@@ -36,7 +36,7 @@ impl Comparison {
             return;
         };
         let ratio = problem.noise_ratio(h);
-        if ratio < LEAST_RATIO || self.gap.risk.peak() < LEAST_GAP * self.limit.scale {
+        if ratio < LEAST_RATIO || !problem.is_plain() || self.gap.risk.peak() < LEAST_GAP * self.limit.scale {
             return;
         }
         let mut rough = Problem { observables: Vec::new(), ..problem.clone() };

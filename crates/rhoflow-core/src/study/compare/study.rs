@@ -4,11 +4,11 @@ use super::comparison::Comparison;
 use super::finite::Finite;
 use super::rounds::Pair;
 use crate::coupling::{Checkpointer, CouplingState};
-use crate::driver::{Solved, on_steps};
-use crate::model::{Init, Problem, Update};
+use crate::driver::{Solved, kernel, on_steps};
+use crate::model::{Init, Optimizer, Problem, Update};
 use crate::outcome::{Outcome, Solver};
 use crate::study::footprint::Footprint;
-use crate::study::forecast::forecast;
+use crate::study::forecast::{check_one_step, forecast};
 use crate::study::interface::{LimitSolution, Study};
 use crate::study::{finite_step, plan};
 use crate::{Monitor, Refusal, Status};
@@ -129,6 +129,9 @@ pub fn compare(
     stepped.sgd.step = pair.finite.step();
     if whole.solver.finite_step {
         comparison.keep_steps(&stepped, monitor)?;
+    } else if let Some(exact) = kernel::solve(&aligned, monitor)? {
+        comparison.limit = exact;
+        comparison.set_risk_gap();
     } else {
         if pair.is_refinable {
             tighten_risk(&mut comparison, &aligned, monitor)?;
@@ -148,6 +151,24 @@ fn check(problem: &Problem, options: CompareOptions) -> Result<(), Refusal> {
         let key = if problem.optimizer.update.adam().is_some() { "train.optimizer" } else { "train.momentum" };
         let message = "the terms split plain steps, each of which is one sample's force";
         return Err(Refusal::new(key, message, "remove it, or `--terms`"));
+    }
+    if options.terms && !problem.is_plain() {
+        let key = if problem.has_stages() {
+            "train.stages"
+        } else if problem.is_linearized {
+            "network.linearized"
+        } else {
+            "train.rate.a"
+        };
+        let message = "the terms are those of one run of plain steps on the network itself";
+        return Err(Refusal::new(key, message, "remove it, or `--terms`"));
+    }
+    if problem.ever(Optimizer::is_noisy) && problem.ever(|optimizer| optimizer.is_a_optimal) {
+        let message = "a twin that takes its neuron's noise has no best a";
+        return Err(Refusal::new("train.temperature", message, "run `limit` and the network apart"));
+    }
+    if options.forecast {
+        check_one_step(problem)?;
     }
     if options.terms && with_flow && keeps_steps {
         let message = "a flow with finite steps has no twins, and so no terms";

@@ -60,7 +60,10 @@ fn obstacle(plan: &Plan) -> Option<&'static str> {
         (matches!(problem.init, Init::Given(_)), "from given weights"),
         (matches!(&problem.init, Init::Laws(laws) if laws.paired), "for paired neurons"),
         (problem.activation.has_jumps(), "for an activation that jumps"),
-        (space.is_none() || !plan.method.carries_tracers(), "without a reduced limit"),
+        (problem.loss.has_kinks() || !problem.loss.is_named(), "for this loss"),
+        (problem.is_linearized, "for the tangent model"),
+        (problem.optimizer.is_a_optimal, "with a at its optimum"),
+        (space.is_none() || !plan.carries_tracers(), "without a reduced limit"),
         (space.is_some_and(|space| space.blocks.iter().any(|&m| m < FEWEST_IGNORED)), "in so few dimensions"),
     ];
     obstacles.into_iter().find_map(|(applies, reason)| applies.then_some(reason))

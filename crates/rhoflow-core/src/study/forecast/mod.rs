@@ -14,4 +14,4 @@ pub(super) use equations::Equations;
 pub(super) use model::{Model, Size};
 pub(super) use runner::{RiskProbe, SeedRunner};
 pub(super) use study::own_limit;
-pub use study::{Forecaster, forecast};
+pub use study::{Forecaster, check_one_step, forecast};

@@ -142,7 +142,10 @@ impl SeedRunner<'_> {
             let visit = |t: &f64| {
                 let steps = (t / h).round() as u64;
                 let iterate = training.reach(trainer, steps, self.monitor).filter(|_| trainer.is_finite())?;
-                Some(look(&(interpolate(&self.limit.t, &self.limit.risk, training.time(steps)), iterate.neurons)))
+                Some(look(&(
+                    interpolate(&self.limit.t, &self.limit.risk, training.time(steps)),
+                    training.model(&iterate.neurons).into_owned(),
+                )))
             };
 
             times.iter().map_while(visit).collect()

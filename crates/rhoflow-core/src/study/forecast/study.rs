@@ -72,10 +72,24 @@ pub fn own_limit(problem: &Problem) -> Option<Problem> {
     (is_moved || has_other_data || needs_no_grid).then_some(own)
 }
 
+/// Refuses stages, for what scales the one step of a run.
+pub fn check_one_step(problem: &Problem) -> Result<(), Refusal> {
+    if problem.has_stages() {
+        let remedy = "train the network over seeds instead: `rhoflow sweep --run sgd --seeds 100`";
+        return Err(Refusal::new(
+            "train.stages",
+            "this answer is of first order in one small step, and stages have their own",
+            remedy,
+        ));
+    }
+    Ok(())
+}
+
 /// The problem's plain limit may be `known` already.
 pub fn forecast(problem: &Problem, known: Option<&LimitSolution>, monitor: &dyn Monitor) -> Result<Forecast, Refusal> {
     let started = Instant::now();
     problem.finite_dim()?;
+    check_one_step(problem)?;
     let mut problem = on_steps(problem, monitor)?;
     // The law of SGD is the same in any frame.
     (problem.solver.finite_step, problem.sgd.reduced) = (false, false);

@@ -29,6 +29,9 @@ fn problem(inputs: &'static dyn InputLaw, target: &str, activation: &str) -> Pro
         sgd: SgdSettings::default(),
         solver: SolverSettings::default(),
         limit: LimitSettings::default(),
+        is_linearized: false,
+        stages: Stages::default(),
+        before: Before::default(),
     }
 }
 
@@ -84,6 +87,7 @@ fn the_weak_residual_catches_a_solver_given_the_wrong_velocity() {
         let mut recorder = Recorder::new(Setting {
             problem: &right,
             summary,
+            summaries: &[],
             plan,
             is_search: false,
             sources: 1,

@@ -11,7 +11,7 @@ use crate::numerics::curve::interpolate;
 use crate::outcome::{Outcome, Run, Solver};
 use crate::potential::Summary;
 use crate::study::footprint::{Footprint, memory};
-use crate::study::forecast::{Equations, SeedRunner, own_limit};
+use crate::study::forecast::{Equations, SeedRunner, check_one_step, own_limit};
 use crate::study::interface::{LimitSolution, Study};
 use crate::study::plan;
 use crate::{Monitor, NoteKind, Refusal, Status};
@@ -90,6 +90,7 @@ impl Study for Goal {
 /// The problem's own width and step play no part. `goal.within` is positive, and `goal.confidence` between 0 and 1.
 pub fn width(problem: &Problem, goal: Goal, monitor: &dyn Monitor) -> Result<Sizing, Refusal> {
     let started = Instant::now();
+    check_one_step(problem)?;
     if matches!(problem.init, Init::Given(_)) {
         let remedy = "state the laws `init.a` and `init.w` instead";
         return Err(Refusal::new("init.from", "these weights fix the width, so there is none to choose", remedy));

@@ -4,6 +4,7 @@ use super::reader::{MOST, Reader, check_columns};
 use crate::arrays::Arrays;
 use crate::experiment::fault::Fault;
 use crate::experiment::field::Field;
+use crate::experiment::key::Key;
 use crate::memory;
 use crate::tables::MOST_KINDS;
 use ndarray::Array2;
@@ -35,24 +36,38 @@ enum DataKind {
 }
 
 impl Reader {
-    pub(super) fn data(&mut self) -> Result<Data, Fault> {
+    /// Under each target that a stage trains on.
+    pub(super) fn data(&mut self) -> Result<Vec<Data>, Fault> {
         let implied = [("data.path", "file"), ("data.x", "file"), ("data.classes", "mixture")].into_iter();
         let implied = implied.filter(|(key, _)| self.get(key).is_some()).map(|(_, kind)| kind).next();
         let labelled = INPUT_LAWS.iter().map(|&(name, law)| (name, DataKind::Labelled(law)));
         let kinds: Vec<_> = labelled.chain([("mixture", DataKind::Mixture), ("file", DataKind::File)]).collect();
-        let inputs = match self.or("data.kind", implied.unwrap_or("gaussian")).choice(&kinds)? {
-            DataKind::File => return self.file(),
+        let kind = self.or("data.kind", implied.unwrap_or("gaussian"));
+        if kind.value.as_str() != Some("gaussian") && kind.choice(&kinds).is_ok() {
+            let remedy = "remove it; in a mixture, each class takes its own";
+            self.forbid(&["data.covariance"], "applies only to `kind = \"gaussian\"`", remedy)?;
+        }
+        let inputs = match kind.choice(&kinds)? {
+            DataKind::File => return self.forbid_targets().and_then(|()| Ok(vec![self.file()?])),
             DataKind::Labelled(inputs) => Some(inputs),
-            DataKind::Mixture => None,
+            DataKind::Mixture => self.forbid_targets().map(|()| None)?,
         };
         self.forbid(&FILE_KEYS, "applies only to `kind = \"file\"`", "remove it")?;
         let dim = self.require("data.dim", "100")?.dimension()?;
         let noise = self.or("data.noise", 0).non_negative()?;
-        let population = match inputs {
-            Some(inputs) => Population::new(Labelled::new(inputs, self.target(dim)?), dim, noise)?,
-            None => Population::new(self.mixture(dim)?, dim, noise)?,
+        let Some(inputs) = inputs else {
+            let population = Population::new(self.mixture(dim)?, dim, noise)?;
+            return Ok(vec![self.training_set(population)?]);
         };
-        self.training_set(population)
+        let (targets, covariance) = (self.targets(dim)?, self.covariance("data.covariance", dim)?);
+        let under = |target: Target| {
+            let population = match &covariance {
+                Some(covariance) => Population::new(Correlated::new(target, covariance.clone()), dim, noise)?,
+                None => Population::new(Labelled::new(inputs, target), dim, noise)?,
+            };
+            self.training_set(population)
+        };
+        targets.into_iter().map(under).collect()
     }
 
     pub(super) fn order(&mut self) -> Result<Order, Fault> {
@@ -60,10 +75,29 @@ impl Reader {
         self.or("data.order", "random").choice(&orders)
     }
 
-    fn target(&mut self, dim: Dim) -> Result<Target, Fault> {
+    /// In one basis, so that a neuron has the same reduced coordinates under each.
+    fn targets(&mut self, dim: Dim) -> Result<Vec<Target>, Fault> {
         let remedy = "remove it, or set `data.kind`";
         self.forbid(&["data.classes", "data.blocks"], "applies only to `kind = \"mixture\"`", remedy)?;
-        let field = self.require("data.target", "\"z1 + z1*z2\"")?;
+        let mut targets: Vec<Target> = Vec::new();
+        for key in self.target_keys()? {
+            let at_key =
+                |fault: Fault| Fault { key: Key::parse(&fault.key.to_string().replace("data.target", &key)), ..fault };
+            let target = self.target(&key, dim).map_err(at_key)?;
+            Population::new(Labelled::new(&Gaussian, target.clone()), dim, 0.0)
+                .map_err(|refusal| at_key(refusal.into()))?;
+            if let Some(first) = targets.first().map(Target::outputs).filter(|&first| first != target.outputs()) {
+                let message = format!("has {} outputs, but the first target has {first}", target.outputs());
+                return Err(Fault::at_name(&Key::parse(&key), message, "give each as many"));
+            }
+            targets.push(target);
+        }
+        Ok(Target::in_one_basis(targets))
+    }
+
+    /// The one at this `key`. Its faults are told at `data.target`.
+    fn target(&mut self, key: &str, dim: Dim) -> Result<Target, Fault> {
+        let field = self.require(key, "\"z1 + z1*z2\"")?;
         let directions = self.directions(dim)?;
         let directions = directions.as_ref().map(|matrix| matrix.view());
         if !field.value.is_table() {
@@ -73,15 +107,16 @@ impl Reader {
                 if field.value.is_array() { field.list(1..=MOST_KINDS, function)? } else { vec![function(&field)?] };
             return Ok(Target::expressions(functions, directions)?);
         }
-        self.require("data.target.network", "\"teacher.npz\"")?;
-        let teacher = self.arrays("data.target.network", Arrays::network)?.expect("it is required");
+        let network = format!("{key}.network");
+        self.require(&network, "\"teacher.npz\"")?;
+        let teacher = self.arrays(&network, Arrays::network)?.expect("it is required");
         if directions.is_none() {
             check_columns("data.target.network", "the teacher's `w`", teacher.w.dim(), dim)?;
         }
         // The student's own comes first, so that a fault in it is shown where it was written.
         self.activation("network.activation", "relu".into())?;
         let students = self.or("network.activation", "relu").value;
-        Ok(Target::teacher(&teacher, self.activation("data.target.activation", students)?, directions)?)
+        Ok(Target::teacher(&teacher, self.activation(&format!("{key}.activation"), students)?, directions)?)
     }
 
     fn directions(&mut self, dim: Dim) -> Result<Option<Array2<f64>>, Fault> {
@@ -140,7 +175,7 @@ impl Reader {
 
 impl Field {
     fn dimension(&self) -> Result<Dim, Fault> {
-        if self.value.as_float() == Some(f64::INFINITY) || self.value.as_str() == Some("inf") {
+        if self.is_infinite() {
             return Ok(Dim::Infinite);
         }
         let rule = format!("a whole number from 1 to {MOST}, or inf");

@@ -6,7 +6,7 @@ use crate::experiment::fault::Fault;
 use crate::experiment::field::Field;
 use crate::tables::{Cell, MOST_KINDS};
 use ndarray::Array2;
-use rhoflow_core::model::{Class, Dim, Loss, Mixture};
+use rhoflow_core::model::{Class, Dim, Loss, Mixture, Population};
 use std::sync::Arc;
 use toml::Value;
 
@@ -26,8 +26,13 @@ impl Reader {
         let (labels, vectors) = self.class_labels(&classes)?;
         let mut labels = labels.into_iter();
         let classes =
-            classes.list(1..=MOST_KINDS, |class| self.class(class, labels.next().unwrap_or(0.0), blocks.len()))?;
-        Ok(Mixture { classes, blocks, vectors: vectors.map(Arc::new) })
+            classes.list(1..=MOST_KINDS, |class| self.class(class, labels.next().unwrap_or(0.0), blocks.len(), dim))?;
+        let mixture = Mixture { classes, blocks, vectors: vectors.map(Arc::new), arrangement: None };
+        if mixture.classes.iter().all(|class| class.covariance.is_none()) {
+            return Ok(mixture);
+        }
+        Population::new(Mixture { blocks: vec![1.0], ..mixture.clone() }, dim, 0.0)?;
+        Ok(mixture.with_covariances(dim.value() as usize)?)
     }
 
     fn label_fields(&self, classes: &Field) -> Result<Vec<Field>, Fault> {
@@ -52,7 +57,9 @@ impl Reader {
         let names: Vec<String> = cells.iter().map(Cell::to_string).collect();
         match (names.len(), self.chosen_loss()?) {
             (1, _) => Err(field.fault(format!("every label is `{}`", names[0]), "add a class")),
-            (2, Some(Loss::Logistic)) => Ok(Some(Classes::pair(names, [-1.0, 1.0]))),
+            (2, Some(Loss::Logistic | Loss::Hinge | Loss::Expression(_))) => {
+                Ok(Some(Classes::pair(names, [-1.0, 1.0])))
+            }
             _ => Ok(Some(Classes::one_hot(names))),
         }
     }
@@ -79,10 +86,13 @@ impl Reader {
         Ok(((0..rows.len()).map(|row| row as f64).collect(), Some(vectors)))
     }
 
-    fn class(&mut self, class: &Field, label: f64, blocks: usize) -> Result<Class, Fault> {
+    fn class(&mut self, class: &Field, label: f64, blocks: usize, dim: Dim) -> Result<Class, Fault> {
         let key = |name: &str| class.key.join(name).to_string();
         let weight = self.or(&key("weight"), 1).positive()?;
         let mean = self.or(&key("mean"), Value::Array(Vec::new())).list(0..=LONGEST_MEAN, Field::number)?;
+        if let covariance @ Some(_) = self.covariance(&key("covariance"), dim)? {
+            return Ok(Class { label, weight, mean, std: Vec::new(), covariance });
+        }
         let spread = self.or(&key("std"), 1);
         let std = match spread.value.as_array().map(Vec::len) {
             None => vec![spread.non_negative()?; blocks],
@@ -92,7 +102,7 @@ impl Reader {
                 return Err(spread.fault(message, "give one number, or one for each block"));
             }
         };
-        Ok(Class { label, weight, mean, std })
+        Ok(Class { label, weight, mean, std, covariance: None })
     }
 }
 

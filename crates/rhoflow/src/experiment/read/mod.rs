@@ -1,10 +1,13 @@
 //! Turns settings into a [`Problem`], and writes down each default as it uses it.
 
+mod covariance;
 mod data;
 mod file;
+mod loss;
 mod mixture;
 mod network;
 mod reader;
+mod stages;
 mod times;
 mod training;
 
@@ -14,7 +17,15 @@ use crate::dataset::Classes;
 use crate::{Command, Encoding, Error, footprint};
 use reader::Reader;
 use rhoflow_core::Monitor;
-use rhoflow_core::model::{Activation, Loss, Problem};
+use rhoflow_core::model::{Activation, Before, Data, Loss, Problem, Stages};
+
+/// σ, α, the last loss, and whether the model is the tangent one.
+pub struct Predictor {
+    pub activation: Activation,
+    pub alpha: f64,
+    pub loss: Loss,
+    pub is_linearized: bool,
+}
 
 impl Experiment {
     /// The same experiment, with the files that it names read into memory.
@@ -39,9 +50,13 @@ impl Experiment {
         resolve().map_err(|fault| self.explain(fault))
     }
 
-    /// σ, α and the loss: all that is needed to apply trained weights. No file is read.
-    pub(crate) fn predictor(&self) -> Result<(Activation, f64, Loss), Error> {
-        let read = || Reader::new(self)?.predictor();
+    /// All that is needed to apply trained weights. No file is read.
+    pub(crate) fn predictor(&self) -> Result<Predictor, Error> {
+        let read = || {
+            let mut reader = Reader::new(self)?;
+            reader.stage = reader.count_stages()?.checked_sub(1);
+            reader.predictor()
+        };
         read().map_err(|fault| self.explain(fault))
     }
 
@@ -53,8 +68,8 @@ impl Experiment {
 
 impl Reader {
     fn gather(mut self, tables_too: bool) -> Result<Experiment, Fault> {
-        for (key, _) in schema::ARRAY_FILES {
-            self.arrays(key, |_| Ok(()))?;
+        for key in Vec::from_iter(schema::array_keys(&self.experiment.table).filter(|key| self.names_arrays(key))) {
+            self.arrays(&key, |_| Ok(()))?;
         }
         if tables_too {
             self.gather_tables()?;
@@ -62,11 +77,11 @@ impl Reader {
         Ok(self.experiment)
     }
 
-    fn predictor(&mut self) -> Result<(Activation, f64, Loss), Fault> {
+    fn predictor(&mut self) -> Result<Predictor, Fault> {
         let activation = self.activation("network.activation", "relu".into())?;
-        let alpha = self.or("network.scale", 1).positive()?;
+        let (alpha, is_linearized) = (self.or("network.scale", 1).positive()?, self.is_set("network.linearized")?);
         self.or("train.loss", "squared");
-        Ok((activation, alpha, self.chosen_loss()?.unwrap_or_default()))
+        Ok(Predictor { activation, alpha, loss: self.chosen_loss()?.unwrap_or_default(), is_linearized })
     }
 
     fn resolve(
@@ -74,30 +89,51 @@ impl Reader {
         command: Command,
         monitor: &dyn Monitor,
     ) -> Result<(Problem, Experiment, Option<Encoding>), Fault> {
-        let data = self.data()?;
+        let (sources, times) = (self.data()?, self.times()?);
+        let mut problem = if self.count_stages()? > 0 {
+            self.stages(&sources, command, monitor)?
+        } else {
+            self.run(sources[0].clone(), None, command, monitor)?
+        };
+        self.set_times(times, &mut problem)?;
+        footprint::check(command.footprint(&problem))?;
+        Ok((problem, self.experiment, self.encoding))
+    }
+
+    /// One run on some `data`, which may be a stage after `earlier` ones. Its times are yet to be set.
+    fn run(
+        &mut self,
+        data: Data,
+        earlier: Option<&Problem>,
+        command: Command,
+        monitor: &dyn Monitor,
+    ) -> Result<Problem, Fault> {
         let layout = data.space().layout;
         let (init, sgd) = (self.init(data.dim(), layout)?, self.sgd()?);
-        let timeline = self.timeline(&data, sgd.batch)?;
-        let (activation, alpha, loss) = self.predictor()?;
-        training::check_labels(&data, loss)?;
+        let optimizer = self.optimizer(layout, init.has_bias())?;
+        let timeline = self.timeline(&data, sgd.batch, optimizer.is_a_optimal)?;
+        let Predictor { activation, alpha, is_linearized, .. } = self.predictor()?;
         let mut problem = Problem {
-            activation,
-            alpha,
-            loss,
-            optimizer: self.optimizer(layout, init.has_bias())?,
+            loss: self.loss(&data, &optimizer)?,
             observables: self.observables(&data, init.has_bias())?,
             solver: self.solver()?,
             limit: self.limit(&data)?,
             // Until the timeline is settled, which may need the rest of the problem.
             horizon: 1.0,
             times: vec![0.0, 1.0],
+            stages: Stages::default(),
+            before: Before::default(),
+            activation,
+            alpha,
+            is_linearized,
+            optimizer,
             data,
             init,
             sgd,
         };
         footprint::check(command.footprint(&problem))?;
-        self.settle(timeline, &mut problem, monitor)?;
-        footprint::check(command.footprint(&problem))?;
-        Ok((problem, self.experiment, self.encoding))
+        let takes_steps = command.takes_steps() || problem.solver.finite_step;
+        self.settle(timeline, &mut problem, (earlier, takes_steps), monitor)?;
+        Ok(problem)
     }
 }

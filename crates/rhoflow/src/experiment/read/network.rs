@@ -13,8 +13,9 @@ use toml::{Value, toml};
 const MOST_VALUES: usize = 10_000;
 
 impl Reader {
-    pub(super) fn activation(&mut self, key: &'static str, default: Value) -> Result<Activation, Fault> {
-        Ok(Activation::new(&self.or(key, default).function()?).map_err(|refusal| Refusal { key, ..refusal })?)
+    pub(super) fn activation(&mut self, key: &str, default: Value) -> Result<Activation, Fault> {
+        let field = self.or(key, default);
+        Activation::new(&field.function()?).map_err(|refusal| field.fault(refusal.message, refusal.remedy))
     }
 
     pub(super) fn init(&mut self, dim: Dim, layout: Layout) -> Result<Init, Fault> {

@@ -19,17 +19,37 @@ pub struct Reader {
     pub experiment: Experiment,
     /// Once a table has been read.
     pub encoding: Option<Encoding>,
+    /// The stage that is being read, whose keys stand before those of `[train]`.
+    pub stage: Option<usize>,
 }
 
 impl Reader {
     pub fn new(experiment: &Experiment) -> Result<Self, Fault> {
         schema::check(&experiment.table)?;
-        Ok(Self { experiment: experiment.clone(), encoding: None })
+        Ok(Self { experiment: experiment.clone(), encoding: None, stage: None })
+    }
+
+    /// Where the stage that is being read would state a key.
+    pub fn in_stage(&self, key: &str) -> String {
+        let own = |(stage, rest)| format!("train.stages.{stage}.{rest}");
+        self.stage
+            .zip(key.strip_prefix("train.").filter(|rest| !rest.starts_with("stages")))
+            .map_or(key.to_owned(), own)
     }
 
     pub fn get(&self, key: &str) -> Option<Field> {
-        let key = Key::parse(key);
-        key.find(&self.experiment.table).cloned().map(|value| Field { key, value })
+        let field = |key: Key| key.find(&self.experiment.table).cloned().map(|value| Field { key, value });
+        field(Key::parse(&self.in_stage(key))).or_else(|| field(Key::parse(key)))
+    }
+
+    /// The same fault, at the key by which the stage that is being read states its subject.
+    pub fn locate(&self, fault: Fault) -> Fault {
+        Fault { key: self.get(&fault.key.to_string()).map_or(fault.key, |field| field.key), ..fault }
+    }
+
+    /// As [`or`](Self::or), for a default that holds for this stage alone.
+    pub fn or_in_stage(&mut self, key: &str, default: impl Into<Value>) -> Field {
+        self.get(key).unwrap_or_else(|| self.put(&self.in_stage(key), default.into()))
     }
 
     /// The value of a key, which is set to `default` if it is absent.
@@ -55,9 +75,9 @@ impl Reader {
         })
     }
 
-    /// Refuses any of `keys` that is there.
+    /// Refuses any of `keys` that is there. A stage may well inherit what it does not use.
     pub fn forbid(&self, keys: &[&str], message: &str, remedy: &str) -> Result<(), Fault> {
-        let stray = keys.iter().find_map(|key| self.get(key));
+        let stray = keys.iter().find_map(|key| self.get(&self.in_stage(key)));
         stray.map_or(Ok(()), |field| Err(Fault::at_name(&field.key, message, remedy)))
     }
 
@@ -68,6 +88,12 @@ impl Reader {
             return Err(field.fault(message, "write paths with `/`"));
         }
         Ok(self.experiment.origin.resolve(&field.key, written))
+    }
+
+    /// Whether a key that may name an array file does. A covariance may be a list or an expression too.
+    pub fn names_arrays(&self, key: &str) -> bool {
+        let is_file = |field: Field| field.value.as_str().is_some_and(|text| text.contains(".np"));
+        !key.ends_with("covariance") || self.get(key).is_some_and(is_file)
     }
 
     /// What `interpret` makes of the arrays that `key` names. From then on they are in memory, under their usual name.

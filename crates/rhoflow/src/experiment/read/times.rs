@@ -16,7 +16,6 @@ pub struct Timeline {
     length: Length,
     schedule: Expr,
     temperature: Option<Expr>,
-    times: Times,
 }
 
 enum Length {
@@ -24,24 +23,33 @@ enum Length {
     Steps(u64),
 }
 
-enum Times {
+pub enum Times {
     Listed(Vec<f64>),
     Linear(usize),
     Log(usize),
 }
 
 impl Reader {
-    pub(super) fn timeline(&mut self, data: &Data, batch: Batch) -> Result<Timeline, Fault> {
-        let (length, schedule) = (self.length(data, batch)?, self.or("train.schedule", 1).expression(&["t"])?);
-        Ok(Timeline { length, schedule, temperature: self.temperature()?, times: self.times()? })
+    pub(super) fn timeline(&mut self, data: &Data, batch: Batch, solves_for_a: bool) -> Result<Timeline, Fault> {
+        let (length, schedule) =
+            (self.length(data, batch, solves_for_a)?, self.or("train.schedule", 1).expression(&["t"])?);
+        Ok(Timeline { length, schedule, temperature: self.temperature()? })
     }
 
-    fn length(&self, data: &Data, batch: Batch) -> Result<Length, Fault> {
+    fn length(&self, data: &Data, batch: Batch, solves_for_a: bool) -> Result<Length, Fault> {
         if let Some(steps) = self.get("train.steps") {
             return steps.whole(1..=MOST_STEPS).map(Length::Steps);
         }
         let Some(epochs) = self.get("train.epochs") else {
-            return self.require("train.time", "20")?.positive().map(Length::Time);
+            let time = self.require(&self.in_stage("train.time"), "20")?;
+            return match time.number()? {
+                0.0 if solves_for_a => Ok(Length::Time(0.0)),
+                0.0 => {
+                    Err(time
+                        .is_not("positive", "give it a length; only solving for a, with `rate.a = inf`, takes no time"))
+                }
+                _ => time.positive().map(Length::Time),
+            };
         };
         let steps = match (data, batch) {
             (Data::Finite(set), Batch::Size(size)) => epochs.positive()? * set.training.count() as f64 / size as f64,
@@ -58,7 +66,7 @@ impl Reader {
         Ok(Length::Steps((steps * (1.0 - 4.0 * f64::EPSILON)).ceil() as u64))
     }
 
-    fn times(&mut self) -> Result<Times, Fault> {
+    pub(super) fn times(&mut self) -> Result<Times, Fault> {
         if let Some(field) = self.get("output.times") {
             let mut last = f64::NEG_INFINITY;
             let later = |entry: &Field| match entry.non_negative()? {
@@ -78,29 +86,50 @@ impl Reader {
         Ok(Times::Linear(points))
     }
 
-    /// Gives the problem its clock, temperature, horizon and times.
+    /// Gives the problem its clock, temperature and horizon. It may be a stage after `earlier` ones, whose schedule and
+    /// temperature are still in the time of the whole run. If the command `takes_steps`, a stage has a whole number of them.
     pub(super) fn settle(
         &mut self,
-        Timeline { length, schedule, temperature, times }: Timeline,
+        Timeline { length, schedule, temperature }: Timeline,
         problem: &mut Problem,
+        (earlier, takes_steps): (Option<&Problem>, bool),
         monitor: &dyn Monitor,
     ) -> Result<(), Fault> {
-        let horizon = match (length, problem.sgd.step) {
-            (Length::Time(time), _) => time,
-            (Length::Steps(steps), Some(step)) => steps as f64 * step,
-            (Length::Steps(steps), None) => {
-                problem.optimizer.clock = Clock::new(&schedule, 1.0)?;
-                let step = study::default_step(problem, Some(steps), monitor)?;
-                problem.sgd.step = Some(self.or("train.step", step).positive()?);
-                steps as f64 * step
+        let own =
+            |function: Expr| earlier.map_or(function.clone(), |earlier| function.along(&[earlier.horizon], &[1.0]));
+        let schedule = own(schedule);
+        let (steps, time) = match length {
+            Length::Time(0.0) => {
+                problem.horizon = 0.0;
+                return Ok(());
             }
+            Length::Time(time) => (None, time),
+            Length::Steps(steps) => (Some(steps), 1.0),
+        };
+        let is_in_steps = steps.is_some() || (takes_steps && self.stage.is_some());
+        if is_in_steps && problem.sgd.step.is_none() {
+            (problem.horizon, problem.optimizer.clock) = (time, Clock::new(&schedule, time)?);
+            let earlier = earlier
+                .filter(|earlier| earlier.in_stages().iter().all(|stage| stage.horizon == 0.0 || stage.steps() > 0));
+            let step = study::step_of_stage(earlier, problem, steps, monitor)?;
+            problem.sgd.step = Some(self.or_in_stage("train.step", step).positive()?);
+        }
+        let horizon = match problem.sgd.step.filter(|_| is_in_steps) {
+            Some(step) => steps.map_or_else(|| study::count_steps(time, step), Ok)? as f64 * step,
+            None => time,
         };
         (problem.horizon, problem.optimizer.clock) = (horizon, Clock::new(&schedule, horizon)?);
         problem.optimizer.temperature = temperature
-            .map(|temperature| Temperature::new(&temperature, &problem.optimizer.clock, horizon))
+            .map(|temperature| Temperature::new(&own(temperature), &problem.optimizer.clock, horizon))
             .transpose()?;
-        problem.times = match times {
+        Ok(())
+    }
+
+    pub(super) fn set_times(&mut self, times: Times, problem: &mut Problem) -> Result<(), Fault> {
+        let horizon = problem.horizon;
+        let times = match times {
             Times::Listed(times) => within(times, horizon)?,
+            Times::Linear(_) | Times::Log(_) if horizon == 0.0 => vec![0.0],
             Times::Linear(points) => spread(points, horizon, |index, last| horizon * index / last),
             Times::Log(points) => {
                 let start = self.start(problem)?;
@@ -108,6 +137,7 @@ impl Reader {
                 [vec![0.0], geometric].concat()
             }
         };
+        *problem = Problem { times, ..problem.clone() };
         problem.times.dedup();
         Ok(())
     }

@@ -3,7 +3,6 @@
 use super::reader::{MOST, Reader};
 use crate::experiment::fault::Fault;
 use crate::experiment::field::Field;
-use rhoflow_core::Refusal;
 use rhoflow_core::model::*;
 use rhoflow_core::numerics::expr::Expr;
 use toml::Table;
@@ -28,7 +27,7 @@ impl Reader {
     }
 
     /// A flag that is false by default, and then is not written down.
-    fn is_set(&self, key: &str) -> Result<bool, Fault> {
+    pub(super) fn is_set(&self, key: &str) -> Result<bool, Fault> {
         self.get(key).map_or(Ok(false), |field| field.flag())
     }
 
@@ -45,9 +44,15 @@ impl Reader {
     /// The clock and the temperature are set later, with the horizon.
     pub(super) fn optimizer(&mut self, layout: Layout, bias: bool) -> Result<Optimizer, Fault> {
         self.or("train.rate", Table::new()).entries("{ a = 0, w = 1 }; the step is `train.step`")?;
-        let mut rate = |layer: &str| self.or(&format!("train.rate.{layer}"), 1).non_negative();
-        let rates = Rates { a: rate("a")?, b: rate("b")? * f64::from(bias), w: rate("w")? };
+        let [a, b, w] = ["a", "b", "w"].map(|layer| self.or(&format!("train.rate.{layer}"), 1));
+        if let Some(layer) = [&b, &w].into_iter().find(|layer| layer.is_infinite()) {
+            return Err(layer.is_not("finite", "only a has an optimum that can be solved for"));
+        }
+        let is_a_optimal = a.is_infinite();
+        let a = if is_a_optimal { 0.0 } else { a.non_negative()? };
+        let rates = Rates { a, b: b.non_negative()? * f64::from(bias), w: w.non_negative()? };
         Ok(Optimizer {
+            is_a_optimal,
             weight_decay: self.or("train.weight_decay", 0).non_negative()?,
             sphere: self.or("train.sphere", false).flag()?,
             ..Optimizer::new(layout, rates).with_update(self.update()?)
@@ -66,23 +71,28 @@ impl Reader {
             if momentum > 0.0 {
                 self.forbid(&["train.momentum"], "does not apply to Adam", "give it as the first of `train.betas`")?;
             }
-            let betas = self.or("train.betas", vec![0.9, 0.999]).list(2..=2, share)?;
-            Update::Adam(Adam { betas: [betas[0], betas[1]], epsilon: self.or("train.epsilon", 1e-8).positive()? })
+            let betas = self.or_in_stage("train.betas", vec![0.9, 0.999]).list(2..=2, share)?;
+            Update::Adam(Adam {
+                betas: [betas[0], betas[1]],
+                epsilon: self.or_in_stage("train.epsilon", 1e-8).positive()?,
+            })
         } else {
-            let remedy = "set that, or remove it";
-            self.forbid(&["train.betas", "train.epsilon"], "applies only to `optimizer = \"adam\"`", remedy)?;
+            self.forbid_adam_keys()?;
             if momentum > 0.0 { Update::Momentum(momentum) } else { Update::Plain }
         };
         if update != Update::Plain && self.temperature()?.is_some() {
             let message = format!("its noise is that of plain steps, and has no Gibbs law under {}", update.name());
-            self.forbid(&["train.temperature"], &message, "remove it, or use plain SGD")?;
+            return Err(Fault::at_name(&self.or("train.temperature", 0).key, message, "remove it, or use plain SGD"));
         }
         Ok(update)
     }
 
-    pub(super) fn chosen_loss(&self) -> Result<Option<Loss>, Fault> {
-        let losses = [("squared", Loss::Squared), ("logistic", Loss::Logistic), ("cross-entropy", Loss::CrossEntropy)];
-        self.get("train.loss").map(|loss| loss.choice(&losses)).transpose()
+    pub(super) fn forbid_adam_keys(&self) -> Result<(), Fault> {
+        self.forbid(
+            &["train.betas", "train.epsilon"],
+            "applies only to `optimizer = \"adam\"`",
+            "set that, or remove it",
+        )
     }
 
     pub(super) fn solver(&mut self) -> Result<SolverSettings, Fault> {
@@ -114,60 +124,5 @@ impl Reader {
             function => Ok((entry.key.name().to_owned(), function)),
         };
         entries.iter().map(observable).collect()
-    }
-}
-
-/// Refuses labels that the loss has no meaning for.
-pub fn check_labels(data: &Data, loss: Loss) -> Result<(), Refusal> {
-    let refuse = |message: String, remedy: &str| Err(Refusal::new("train.loss", message, remedy));
-    match (loss, data.outputs()) {
-        (Loss::Squared, _) => Ok(()),
-        (Loss::Logistic, 1) => data.population().map_or(Ok(()), check_two_classes),
-        (Loss::Logistic, outputs) => refuse(
-            format!("the logistic loss serves one output, and there are {outputs}"),
-            "write \"cross-entropy\" or \"squared\"",
-        ),
-        (Loss::CrossEntropy, 1) => refuse(
-            "the cross-entropy needs an output for each class, and the target has one".into(),
-            "give a list of probabilities, or write \"logistic\"",
-        ),
-        (Loss::CrossEntropy, _) if data.population().is_some_and(|population| population.noise > 0.0) => {
-            refuse("the cross-entropy needs probabilities, which noise would spoil".into(), "remove `data.noise`")
-        }
-        (Loss::CrossEntropy, outputs) => {
-            let of_set = || data.set().map(|set| set.training.y.clone());
-            let labels = data.population().map(Population::some_labels).or_else(of_set).unwrap_or_default();
-            let is_law =
-                |label: &&[f64]| label.iter().all(|&y| y >= 0.0) && (label.iter().sum::<f64>() - 1.0).abs() < 1e-6;
-            labels.chunks(outputs).find(|label| !is_law(label)).map_or(Ok(()), |label| {
-                let message = format!(
-                    "the cross-entropy needs probabilities that sum to 1, but a label begins {:?}",
-                    &label[..2]
-                );
-                refuse(message, "write \"squared\"")
-            })
-        }
-    }
-}
-
-/// The logistic loss needs the labels ±1, and no others.
-fn check_two_classes(population: &Population) -> Result<(), Refusal> {
-    let refuse = |key, found: String, remedy: &str| {
-        let message = format!("the logistic loss needs two classes with the labels 1 and -1, but {found}");
-        Err(Refusal::new(key, message, format!("{remedy}, or set `train.loss` to \"squared\"")))
-    };
-    if population.noise > 0.0 {
-        return refuse("data.noise", format!("the labels have noise {}", population.noise), "remove the noise");
-    }
-    let labels = population.some_labels();
-    let (key, remedy) = if population.target().is_some() {
-        ("data.target", "take the target's `sign(…)`")
-    } else {
-        ("data.classes", "relabel the classes")
-    };
-    match labels.iter().find(|label| label.abs() != 1.0) {
-        Some(label) => refuse(key, format!("one label is {label}"), remedy),
-        None if !labels.contains(&-labels[0]) => refuse(key, format!("every label is {}", labels[0]), "add a class"),
-        None => Ok(()),
     }
 }
