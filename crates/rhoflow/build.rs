@@ -1,4 +1,5 @@
 //! Embeds every experiment in `examples/` and every table in `examples/data/`, so that adding a file is enough.
+//! The link `bundled` leads there, and makes the folder a part of the package.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -6,7 +7,7 @@ use std::{env, fs};
 type Built = Result<(), Box<dyn std::error::Error>>;
 
 fn main() -> Built {
-    let folder = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../../examples");
+    let folder = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("bundled");
     println!("cargo::rerun-if-changed={}", folder.display());
     embed(&folder, "toml")?;
     embed(&folder.join("data"), "csv")

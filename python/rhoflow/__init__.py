@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ._commands import compare, flow, forecast, limit, load, resume, sgd, sweep, width
     from ._experiment import Experiment
     from ._results import Comparison, Forecast, Result, ResultWarning, Run, Sizing, Snapshot, Sweep
+    from ._state import State
 else:
 
     def __getattr__(name: str) -> object:
@@ -40,6 +41,7 @@ __all__ = [
     "Run",
     "Sizing",
     "Snapshot",
+    "State",
     "Sweep",
     "compare",
     "flow",

@@ -48,7 +48,8 @@ def power_laws(fits: Sequence["Fit"], show: str, ax: "Axes | None") -> "Axes":
     paths, ax = _chosen(dict.fromkeys(fit.quantity for fit in fits), show), axes(ax)
     key = next(fit.key for fit in fits if fit.quantity in paths)
     for fit in (fit for fit in fits if fit.key == key and fit.quantity in paths):
-        slope = "levels off" if fit.exponent is None else f"exponent {fit.exponent:.2f}"
+        none = "levels off" if fit.levels_off else "no power law"
+        slope = none if fit.exponent is None else f"exponent {fit.exponent:.2f}"
         label = f"{fit.quantity} {in_words(fit.others)}".strip()
         (dots,) = ax.loglog(fit.values, fit.sizes, "o", label=_text(f"{label}: {slope}"))
         if fit.exponent is not None:

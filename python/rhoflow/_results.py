@@ -3,19 +3,16 @@
 import base64
 import html
 import json
-import math
-import os
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
-from numpy.typing import ArrayLike
-
 from . import _plot
-from ._convert import Array, Path, as_array, in_order
+from ._convert import Array, Path
 from ._experiment import Experiment
 from ._fields import Fields
-from ._native import InputError, Record
+from ._native import Record
+from ._state import Predictor, State
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -94,35 +91,22 @@ class Result(Fields):
             self[solver]._attach(partial(_part, source, solver))
 
 
-class Trained(Result):
-    """A result that has a predictor and neurons. Those of a comparison are its network's."""
+class Trained(Result, Predictor):
+    """A result that has neurons, and predicts as they do at the last time. Those of a comparison are its network's."""
 
     t: Array
 
-    def predict(self, x: ArrayLike | Path) -> Array:
-        """f(x) at the last time, for each row of an array, a frame, a tensor or a file.
+    @property
+    def _predictor(self) -> Record:
+        return self._record
 
-        Inputs and outputs are in the data's own units. Under the logistic loss, f is the log-odds of the higher class.
-        With several outputs there is a column for each, and classes are in the order of their values or names.
-        Named columns are matched to those of training by name.
-        """
-        if isinstance(x, str | os.PathLike):
-            values = self._record.predict_file(x)
-        else:
-            rows = as_array(in_order(x, self._record.columns(), "x"), "x")
-            if rows.ndim == 0:
-                raise InputError(f"x: has the shape {rows.shape}; give it the shape (samples, inputs)")
-            values = self._record.predict(rows.reshape(len(rows), math.prod(rows.shape[1:])))
-        return values[:, 0] if values.shape[1] == 1 else values
-
-    @cached_property
-    def weights(self) -> dict[str, Array] | None:
-        """From `sgd` and `flow`: `a` (N, or N × outputs), `w` (N, d), and `b` (N) if there is a bias."""
-        return dict(self._record.weights() or ()) or None
+    def at(self, t: float) -> State:
+        """The state at one of the times of `output.keep`, or at the last."""
+        return State(*self._record.at(t))
 
     @cached_property
     def snapshots(self) -> list["Snapshot"]:
-        """The neurons, or the limit's weighted particles, at a few times from the first to the last."""
+        """The neurons, or the limit's weighted particles, at the times of `output.keep` or else at a few."""
         return [
             Snapshot({"t": t, "mass": mass} | dict(zip(names, rows, strict=True)))
             for t, names, rows, mass in self._record.snapshots()
@@ -153,6 +137,25 @@ class Observable(Fields):
     weak_residual: Array | None
 
 
+class Hessian(Fields):
+    """Its extreme eigenvalues over time, and all of them at the last."""
+
+    largest: Array
+    largest_error: Array
+    smallest: Array
+    smallest_error: Array
+    spectrum: Array | None
+
+
+class Kernel(Fields):
+    """How far the tangent kernel has turned from its start, and how well it is aligned with the labels."""
+
+    distance: Array
+    distance_error: Array | None
+    alignment: Array
+    alignment_error: Array | None
+
+
 class Run(Trained):
     """The result of `limit`, `sgd` or `flow`. Each curve has a value for each time in `t`."""
 
@@ -174,6 +177,16 @@ class Run(Trained):
     observables: dict[str, Observable] | None
     free_energy: Array | None
     free_energy_error: Array | None
+    hessian: Hessian | None
+    kernel: Kernel | None
+    margin: Array | None
+    margin_error: Array | None
+    overlap: dict[str, Array] | None
+    overlap_error: dict[str, Array] | None
+    overlap_max: dict[str, Array] | None
+    overlap_max_error: dict[str, Array] | None
+    crossing: float | None
+    crossing_error: float | None
     scale: float
     tolerance: float | None
     step: float | None
@@ -299,15 +312,27 @@ class Sizing(Result):
 
 
 class SweepRun(Fields):
-    """One seed of one combination. Its result has the curves, and no weights or snapshots."""
+    """One seed of one combination. Its result has the curves, and the neurons only with `output.keep`."""
 
     settings: dict[str, Any]
     seed: int
+    data_seed: int | None
     whole: bool
     result: Any
 
     def __init__(self, fields: dict[str, Any]) -> None:
         super().__init__(fields | {"result": _read(fields["result"])})
+
+
+class Means(Fields):
+    """Each curve of a combination over its seeds, by its path: the `mean`, and the standard deviation `spread`."""
+
+    settings: dict[str, Any]
+    t: Array
+
+    if TYPE_CHECKING:
+        mean: dict[str, Any]
+        spread: dict[str, Any]
 
 
 class Fit(Fields):
@@ -332,7 +357,22 @@ class Sweep(Result):
     seeds: int
     at: float | None
     runs: list[SweepRun]
+    means: list[Means] | None
     fits: list[Fit]
+
+    def summary(self) -> "pd.DataFrame":
+        """A row for each combination: its settings, its whole `seeds`, and the mean and the `_spread` of each quantity.
+
+        A risk is taken at the last time and a gap at its largest, unless the sweep has `at`.
+        """
+        import pandas as pd
+
+        def row(settings: dict[str, Any], seeds: int, numbers: dict[str, dict[str, float | None]]) -> dict[str, Any]:
+            means = {path: number["mean"] for path, number in numbers.items()}
+            spreads = {f"{path}_spread": number["spread"] for path, number in numbers.items()}
+            return settings | {"seeds": seeds} | means | spreads
+
+        return pd.DataFrame([row(*combination) for combination in json.loads(self._record.combinations())])
 
     def to_pandas(self) -> "pd.DataFrame":
         """The runs' tables one after another, each row beginning with its run's settings and seed."""

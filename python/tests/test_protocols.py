@@ -363,3 +363,9 @@ def test_each_target_has_its_risk_throughout():
 def test_a_wrong_setting_is_refused_at_its_place(small, settings, key):
     with pytest.raises(rhoflow.InputError, match=key):
         rhoflow.sgd(small.replace(settings))
+
+
+def test_a_run_of_a_sweep_over_stages_is_the_run_alone(small):
+    staged = in_stages(small.replace({"train.step": None}), {"time": 0.3, "rate": {"a": 0}}, {"time": 0.3})
+    swept = rhoflow.sweep(staged, run="sgd", vary={"network.width": [20]})
+    np.testing.assert_array_equal(swept.runs[0].result.risk, rhoflow.sgd(staged).risk)

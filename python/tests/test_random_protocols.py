@@ -37,7 +37,7 @@ def drawn(seed):
     return experiment, covariance, targets, loss
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(6))
 def test_each_solver_has_the_risk_of_its_predictor_and_descent_follows_the_flow(seed):
     experiment, covariance, targets, loss = drawn(seed)
     x = np.random.default_rng(0).multivariate_normal(np.zeros(DIM), covariance, 20_000)

@@ -5,6 +5,7 @@ use crate::experiment::Experiment;
 use crate::supervisor::Supervisor;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayDyn, PyArrayMethods, PyReadonlyArray2, ToPyArray};
 use pyo3::prelude::*;
+use rhoflow::sweep::{Swept, summarised};
 use rhoflow::{Folder, JobManifest};
 use rhoflow_core::outcome::{Arrays, Snapshot};
 use std::path::PathBuf;
@@ -72,6 +73,34 @@ impl Record {
 
     fn member(&self, index: usize) -> PyResult<Option<Self>> {
         Ok(self.record.member(index).or_raise()?.map(Self::alone))
+    }
+
+    /// With the time that was found.
+    fn at(&self, t: f64) -> PyResult<(f64, Self)> {
+        let state = self.record.at(t).or_raise()?;
+        Ok((state.outcome.times()[0], Self::alone(state)))
+    }
+
+    /// Of a sweep, as JSON: each combination's settings, its whole runs, and each quantity over those.
+    fn combinations(&self) -> String {
+        let Some(sweep) = Swept::of(&self.record.outcome) else { return "[]".to_owned() };
+        let rows = sweep
+            .points()
+            .map(|runs| (&runs[0].settings, runs.iter().filter(|run| run.whole).count(), summarised(runs, sweep.at)));
+        serde_json::to_string(&Vec::from_iter(rows)).expect("every key is a string")
+    }
+
+    fn tangent_kernel<'py>(
+        &self,
+        py: Python<'py>,
+        x: PyReadonlyArray2<f64>,
+        others: PyReadonlyArray2<f64>,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let [x, others] = [x, others].map(|rows| rows.as_array().to_owned());
+        let sides = [x.view(), others.view()];
+        Ok(Supervisor::default()
+            .finish(py, |monitor| self.record.tangent_kernel(sides, monitor).or_raise())?
+            .into_pyarray(py))
     }
 
     fn experiment(&self) -> Experiment {

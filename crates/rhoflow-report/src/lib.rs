@@ -5,10 +5,12 @@
 
 mod chart;
 mod figures;
+mod movie;
 mod page;
 pub mod study;
 mod subject;
 
 pub use chart::{Figure, Format, RenderError};
-pub use page::{Page, Report, StudyPage};
+pub use movie::Movie;
+pub use page::{About, Page, Report, StudyPage};
 pub use subject::Subject;

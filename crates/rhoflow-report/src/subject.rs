@@ -26,6 +26,13 @@ pub fn name_of(solver: Solver, run: &Run) -> &'static str {
 pub struct Subject<'a>(pub &'a Outcome);
 
 impl<'a> Subject<'a> {
+    /// What was run, in words.
+    pub fn topic(self) -> String {
+        let mut names = Vec::from_iter(self.runs().into_iter().rev().map(|(solver, run)| name_of(solver, run)));
+        names.splice(..0, (self.0.command == "forecast").then_some("a forecast of SGD"));
+        names.join(" against the ")
+    }
+
     /// The limit comes first.
     pub(crate) fn runs(self) -> Vec<(Solver, &'a Run)> {
         self.0.runs.iter().map(|(solver, run)| (*solver, run)).collect()

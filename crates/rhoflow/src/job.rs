@@ -3,7 +3,7 @@
 use crate::{Command, Encoding, Error, Experiment, Record};
 use rhoflow_core::model::{Data, Problem};
 use rhoflow_core::outcome::Run;
-use rhoflow_core::study::{Checkpointer, LimitSolution};
+use rhoflow_core::study::{self, Checkpointer, LimitSolution};
 use rhoflow_core::{Monitor, Note, NoteKind, Status};
 use std::hash::Hasher;
 
@@ -68,8 +68,8 @@ impl Job {
 
     /// The same, where a comparison's limit may be solved already.
     pub(crate) fn run_using(&self, limit: Option<&LimitSolution>, monitor: &dyn Checkpointer) -> Result<Record, Error> {
-        let mut outcome =
-            self.command.run(&self.problem, limit, monitor).map_err(|refusal| self.settings.refuse(refusal))?;
+        let mut outcome = study::run(&*self.command, &self.problem, limit, monitor)
+            .map_err(|refusal| self.settings.refuse(refusal))?;
         let on_data: Vec<Note> =
             self.encoding.iter().flat_map(|encoding| &encoding.notes).map(|text| NoteKind::Remark.note(text)).collect();
         let own = outcome.runs.is_empty().then_some(&mut outcome.notes);
@@ -91,7 +91,7 @@ impl Job {
         if let [tolerance] = tolerances[..] {
             settings.fill("solver.tolerance", tolerance);
         }
-        Ok(Record { name: self.name().to_owned(), settings, outcome, encoding: self.encoding.clone() })
+        Ok(Record { name: self.name().to_owned(), settings, outcome, encoding: self.encoding.clone(), sweep: None })
     }
 }
 

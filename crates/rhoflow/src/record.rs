@@ -1,9 +1,10 @@
 //! What a job leaves: its outcome, and the settings that repeat it.
 
 use crate::stamp::FORMAT;
+use crate::sweep::Design;
 use crate::{Encoding, Experiment};
-use rhoflow_core::outcome::Outcome;
-use serde::Serialize;
+use rhoflow_core::outcome::{Arrays, Outcome, Solver};
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug)]
 pub struct Record {
@@ -13,6 +14,16 @@ pub struct Record {
     pub outcome: Outcome,
     /// With data from a file: how its columns became the inputs and the label.
     pub encoding: Option<Encoding>,
+    pub sweep: Option<SweepParts>,
+}
+
+/// What a sweep has beside its outcome.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SweepParts {
+    /// `None` if its folder has lost `job.json`.
+    pub design: Option<Design>,
+    /// With `output.keep`: for each of its runs, those of each solver.
+    pub arrays: Vec<Vec<(Solver, Arrays)>>,
 }
 
 impl Record {

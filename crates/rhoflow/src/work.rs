@@ -24,7 +24,7 @@ impl Work {
         }
         let job = Job::new(experiment, command, monitor)?;
         // With `train.steps`, reading the settings chooses the default step, and a stop may have cut that short.
-        let is_stated = experiment.table().get("train").is_some_and(|train| train.get("step").is_some());
+        let is_stated = experiment.stated("train", "step").is_some();
         if job.problem().sgd.step.is_some() && !is_stated {
             Error::unless_stopped(monitor)?;
         }

@@ -7,7 +7,7 @@ use super::{checks, probes};
 use crate::measure::{Observation, Recorder, Setting};
 use crate::model::{Cloud, CloudView, Network};
 use crate::numerics::parallel::SECOND;
-use crate::outcome::{Density, Run, Snapshot, Solver};
+use crate::outcome::{Arrays, Density, Kept, Run, Snapshot, Solver};
 use crate::refine::{Axis, Levels};
 use crate::solver::Plan;
 use crate::solver::particles::LOOSEST_STEP;
@@ -138,7 +138,11 @@ impl Solved<'_> {
         let (mut densities, mut penalties) = (Vec::new(), Vec::new());
         for &t in times {
             recorder.follow(&mut path, t)?;
-            let SolverState { law, condensed, .. } = &path.at(t)?;
+            let state @ SolverState { law, condensed, .. } = &path.at(t)?;
+            if recorder.keeps_next(&run) {
+                let Arrays { weights, law, .. } = self.predictor(&path, state);
+                run.arrays.kept.push(Kept { t, weights, law });
+            }
             let (reduced, condensed, is_last) =
                 (&plan.coordinates.reduce(law), condensed.as_ref(), Some(&t) == times.last());
             recorder.record(
@@ -170,30 +174,32 @@ impl Solved<'_> {
             );
         }
         let last = path.at(self.end(times))?;
-        let last = plan.coordinates.expand(if path.stepper.mesh().is_some() || problem.is_linearized {
-            last.sources().clone()
-        } else {
-            last.law
-        });
-        self.close(&mut run, &path, last, &densities);
+        let Arrays { weights, origin, law, .. } = self.predictor(&path, &last);
+        (run.arrays.weights, run.arrays.origin, run.arrays.law) = (weights, origin, law);
+        self.close(&mut run, &path, &densities);
         run.method = format!("{}; {}", plan.describe(levels, &self.refined.finest), path.stepper.describe());
         Ok(run)
     }
 
-    /// Adds what only the end of a pass knows.
-    fn close(&self, run: &mut Run, path: &Path, last: Cloud, densities: &[ArrayD<f64>]) {
+    /// The arrays that predict at one time: a limit's particles, or a flow's weights.
+    fn predictor(&self, path: &Path, state: &SolverState) -> Arrays {
         let (plan, problem) = (&self.plan, self.plan.problem);
-        if plan.solver == Solver::Limit {
-            run.arrays.law = Some(last);
-        } else if plan.coordinates.reduced().is_none() {
-            let network =
-                |cloud: CloudView| Some(Network::from_columns(cloud.theta, problem.layout(), problem.init.has_bias()));
-            [run.arrays.weights, run.arrays.origin] = if problem.is_linearized {
-                last.view().now_and_origin().map(network)
-            } else {
-                [network(last.view()), None]
-            };
-        }
+        let is_condensed = path.stepper.mesh().is_some() || problem.is_linearized;
+        let neurons = plan.coordinates.expand(if is_condensed { state.sources() } else { &state.law }.clone());
+        let network =
+            |cloud: CloudView| Some(Network::from_columns(cloud.theta, problem.layout(), problem.init.has_bias()));
+        let [weights, origin] = match plan.solver {
+            Solver::Limit => return Arrays { law: Some(neurons), ..Arrays::default() },
+            _ if plan.coordinates.reduced().is_some() => [None, None],
+            _ if problem.is_linearized => neurons.view().now_and_origin().map(network),
+            _ => [network(neurons.view()), None],
+        };
+        Arrays { weights, origin, ..Arrays::default() }
+    }
+
+    /// Adds what only the end of a pass knows.
+    fn close(&self, run: &mut Run, path: &Path, densities: &[ArrayD<f64>]) {
+        let (plan, problem) = (&self.plan, self.plan.problem);
         if let Some(mesh) = path.stepper.mesh() {
             let axes = problem.space().variables().into_iter().zip(&mesh.variables);
             let edges = axes.filter_map(|(name, axis)| Some((name, axis.edges.clone()?))).collect();

@@ -11,7 +11,7 @@ use crate::model::{
 use crate::numerics::krylov::Krylov;
 use crate::numerics::parallel::{SECOND, map_shards, tiles};
 use crate::numerics::ridge;
-use crate::outcome::{Field as Entry, Run, Snapshot};
+use crate::outcome::{Field as Entry, Kept, Run, Snapshot};
 use crate::potential::{DualKernel, Features, Field, Objective, Potential, SERIES_ERROR, Summary, TOLERANCE};
 use crate::refine::{Accuracy, Levels};
 use crate::solver::start::{Start, StartLaw};
@@ -31,7 +31,6 @@ const PAIR_WORK: f64 = 300.0;
 const TEST_WORK: f64 = SECOND;
 /// The test inputs that are predicted at once.
 const AT_ONCE: usize = 1024;
-const SNAPSHOTS: usize = 9;
 const RIDGE: Rates = Rates { a: 1.0, b: 0.0, w: 0.0 };
 
 /// The law of the features and the rates in the kernel, if they are all that the limit needs.
@@ -56,7 +55,8 @@ fn features(problem: &Problem) -> Option<(Features<'_>, Rates, &Arc<Samples>)> {
         problem.loss == Loss::Squared
             && !optimizer.is_noisy()
             && !problem.has_stages()
-            && problem.observables.is_empty(),
+            && problem.observables.is_empty()
+            && problem.recording.measures.is_empty(),
         problem.limit.data == LimitData::Training && problem.limit.dim.is_none(),
         problem.solver.method == MethodChoice::Auto && set.training.count() <= MOST_SAMPLES,
     ];
@@ -81,6 +81,12 @@ pub fn predict(problem: &Problem, law: &Cloud, x: ArrayView2<f64>) -> Option<Vec
     let kernel = (law.theta.dim() == (samples.outputs(), samples.count()))
         .then(|| DualKernel::new(features, samples.x.view()))??;
     Some(law.theta.dot(&kernel.with(rates, x)).t().iter().copied().collect())
+}
+
+/// The tangent kernel between the rows of `x` and of `others`, if the limit is had this way.
+pub fn between(problem: &Problem, x: ArrayView2<f64>, others: ArrayView2<f64>) -> Option<Array2<f64>> {
+    let kernel = DualKernel::new(features(problem)?.0, x)?;
+    Some(kernel.with(problem.optimizer.kernel_rates(), others) * problem.layout().outputs() as f64)
 }
 
 /// rows·matrix, on all threads.
@@ -203,8 +209,10 @@ impl Solver<'_> {
         }
         let at = |index: usize| coefficients.slice(s![index * outputs..(index + 1) * outputs, ..]);
         let (start, last) = (self.start()?, run.t.len() - 1);
-        let mut shown = Vec::from_iter((0..SNAPSHOTS).map(|snapshot| snapshot * last / (SNAPSHOTS - 1)));
-        shown.dedup();
+        let shown = problem.recording.snapshots(&run.t);
+        let kept =
+            |&index: &usize| Kept { t: run.t[index], weights: None, law: Some(Cloud::uniform(at(index).to_owned())) };
+        run.arrays.kept = shown.iter().filter(|_| !problem.recording.keep.is_empty()).map(kept).collect();
         let snapshot = |index: usize| {
             let neurons = problem.space().reduce_cloud(&self.moved(&start, at(index)));
             Snapshot::of(run.t[index], &neurons, &problem.space(), problem.init.has_bias())

@@ -8,6 +8,7 @@ mod gauge;
 pub mod kernel;
 mod movement;
 mod observer;
+mod passage;
 mod probes;
 mod refinable;
 mod solved;
@@ -18,6 +19,7 @@ mod training;
 mod verify;
 
 pub use observer::{Companion, train};
+pub use passage::first_passage;
 pub use refinable::most_kept;
 pub use solved::Solved;
 pub use step::{count_steps, default_step, on_steps, settle_step, step_of_stage};

@@ -6,12 +6,11 @@ use super::evaluators::Evaluators;
 use super::step::{default_step, round_down};
 use super::training::Training;
 use crate::measure::{Observation, Recorder, RiskEstimate, RiskEvaluator, Setting};
-use crate::model::{Cloud, Network};
+use crate::model::Cloud;
 use crate::numerics::parallel::SECOND;
-use crate::outcome::Run;
+use crate::outcome::{Kept, Run};
 use crate::solver::sgd::{Iterate, Trainer};
 use crate::{Monitor, Note, NoteKind, Status, Stop};
-use ndarray::ArrayView2;
 
 /// The work of one of the looks that find where a run blew up, and that between two looks at the monitor.
 const LOOK: f64 = 0.002 * SECOND;
@@ -69,7 +68,7 @@ pub fn train(
         failure: None,
         evaluator: evaluator(budgets[0]),
         last_evaluator: &|| evaluator(budgets[1]),
-        recorder: Recorder::new(setting),
+        recorder: Recorder::new(setting).at_times(&training.times()),
         companion,
         run: run.unwrap_or_default(),
 
@@ -84,7 +83,7 @@ pub fn train(
     let mut run = Run {
         status,
         scale: summary.scale,
-        step: Some(*h).filter(|_| !problem.has_stages() && problem.horizon > 0.0),
+        step: (!problem.has_stages() && problem.horizon > 0.0).then_some(*h),
         method,
         ..observer.run
     };
@@ -148,6 +147,9 @@ impl Observer<'_> {
             self.run.risk.push(estimate.risk);
             self.run.risk_error.push(estimate.error);
             let (reduced, model) = (&problem.space().reduce_cloud(law), problem.model(law, self.start));
+            if self.recorder.keeps_next(&self.run) {
+                self.run.arrays.kept.push(Kept { t, weights: self.training.network(law), law: None });
+            }
             self.recorder.record(
                 &mut self.run,
                 &Observation {
@@ -215,14 +217,9 @@ impl Observer<'_> {
     }
 
     fn keep_weights(&mut self, neurons: &Cloud) {
-        let problem = self.training.problem;
-        let network = |theta: ArrayView2<f64>| Network::from_columns(theta, problem.layout(), problem.init.has_bias());
-        let whole = |neurons: &Cloud| match &problem.sgd.frame {
-            Some(frame) => frame.expand(neurons).map(|theta| network(theta.view())),
-            None => Some(network(neurons.theta.view())),
-        };
-        self.run.arrays.weights = whole(neurons);
-        self.run.arrays.origin = problem.is_linearized.then(|| whole(self.start)).flatten();
+        self.run.arrays.weights = self.training.network(neurons);
+        self.run.arrays.origin =
+            self.training.problem.is_linearized.then(|| self.training.network(self.start)).flatten();
         if self.run.arrays.weights.is_none() {
             self.run.notes.push(NoteKind::Remark.note(NO_WEIGHTS));
         }

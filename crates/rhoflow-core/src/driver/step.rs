@@ -52,7 +52,7 @@ pub fn on_steps(problem: &Problem, monitor: &dyn Monitor) -> Result<Problem, Ref
     let (h, total, mut outputs) = steps_of(problem, monitor)?;
     outputs.dedup();
     let times = outputs.into_iter().map(|steps| problem.time_after(steps, h)).collect();
-    let step = Some(h).filter(|_| !problem.has_stages());
+    let step = (!problem.has_stages()).then_some(h);
     Ok(Problem {
         times,
         horizon: problem.time_after(total, h),

@@ -1,7 +1,7 @@
 //! SGD on a problem, with its step settled.
 
 use super::stages::{InStages, StageForces};
-use crate::model::{Batch, Cloud, Precision, Problem, Update};
+use crate::model::{Batch, Cloud, Network, Precision, Problem, Update};
 use crate::numerics::parallel::SECOND;
 use crate::potential::Summary;
 use crate::solver::sgd::{ExactForce, Iterate, Trainer, reduced_sample_work, sample_work, trainer};
@@ -99,6 +99,15 @@ impl<'a> Training<'a> {
             self.problem.model(neurons, self.origin.get_or_init(|| self.start()))
         } else {
             Cow::Borrowed(neurons)
+        }
+    }
+
+    /// Its `neurons` as weights in the whole space, unless those are too many.
+    pub fn network(&self, neurons: &Cloud) -> Option<Network> {
+        let (layout, has_bias) = (self.problem.layout(), self.problem.init.has_bias());
+        match &self.problem.sgd.frame {
+            Some(frame) => frame.expand(neurons).map(|theta| Network::from_columns(theta.view(), layout, has_bias)),
+            None => Some(Network::from_columns(neurons.theta.view(), layout, has_bias)),
         }
     }
 

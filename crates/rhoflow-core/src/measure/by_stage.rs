@@ -17,6 +17,12 @@ pub fn by_stage<'a>(setting: Setting<'a>, new: fn(Setting<'a>) -> Boxed<'a>) -> 
     Some(Box::new(ByStage { problem: setting.problem, measures: measures.into_iter().collect::<Option<_>>()? }))
 }
 
+/// The same for a measure that depends on the rates too.
+pub fn by_stage_of_steps<'a>(setting: Setting<'a>, new: fn(Setting<'a>) -> Boxed<'a>) -> Boxed<'a> {
+    let measures = (0..setting.problem.in_stages().len()).map(|stage| new(setting.of_stage(stage)).map(Arc::from));
+    Some(Box::new(ByStage { problem: setting.problem, measures: measures.collect::<Option<_>>()? }))
+}
+
 impl Measure for ByStage<'_> {
     fn record(&self, seen: &Observation, curves: &mut Fields) {
         self.measures[self.problem.stage_at(seen.t)].record(seen, curves);

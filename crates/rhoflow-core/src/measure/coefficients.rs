@@ -11,6 +11,9 @@ use crate::solver::Coordinates;
 use ndarray::{Array1, Array2, Axis};
 
 const MOST: usize = 16;
+/// The most directions that have coefficients of their own, and the share of the target below which a term has none.
+const MOST_DIRECTIONS: usize = 64;
+const NEGLIGIBLE: f64 = 1e-6;
 /// The most relevant directions for which every corner of the cube is visited at each output time.
 const LARGEST_CUBE: usize = 8;
 const CORNERS: Nodes = Nodes { count: 2, reach: 8.0 };
@@ -65,7 +68,7 @@ impl<'a> Coefficients<'a> {
     fn new(problem: &'a Problem, summary: &Summary, population: &Population) -> Option<Self> {
         if let Some(projection) = &summary.projection {
             let known = projection
-                .up_to(projection.degree_within(if population.space().relevant() <= 2 { 12 } else { 8 }, 2000.0));
+                .up_to(projection.degree_within(if population.space().relevant() <= 2 { 12 } else { 8 }, 2200.0));
             let mut all = known.values.clone();
             let k = population.space().relevant();
             all.extend(hermite::indices(&vec![1; k], 1).into_iter().map(|index| (index.clone(), known.of(&index))));
@@ -134,13 +137,24 @@ impl<'a> Coefficients<'a> {
     }
 }
 
-/// The target's largest coefficients, then those of degree 0 and 1 as far as there is room.
+/// The target's largest coefficients, then those of degree 0 and 1 as far as there is room. Each direction has its own too.
 fn leading(mut all: Vec<(Index, f64)>) -> Vec<(Index, f64)> {
     let size = all.iter().map(|(_, phi)| phi * phi).sum::<f64>().sqrt();
     all.iter_mut().filter(|(_, phi)| phi.abs() < 1e-13 * size).for_each(|(_, phi)| *phi = 0.0);
-    all.retain(|(index, phi)| phi.abs() > 0.02 * size || hermite::degree(index) <= 1);
     all.sort_by(|x, y| y.1.abs().total_cmp(&x.1.abs()));
-    all.truncate(MOST);
-    all.sort_by_cached_key(|(index, _)| hermite::name(index));
-    all
+    let is_large = |(index, phi): &&(Index, f64)| phi.abs() > 0.02 * size || hermite::degree(index) <= 1;
+    let mut chosen = Vec::from_iter(all.iter().filter(is_large).take(MOST));
+    for direction in 0..all.iter().map(|(index, _)| index.len()).max().unwrap_or(0).min(MOST_DIRECTIONS) {
+        let own = all.iter().filter(|(index, _)| index.get(direction).is_some_and(|&power| power > 0));
+        let pure = own.clone().filter(|(index, _)| index[direction] == hermite::degree(index));
+        // Its first degree, its second, and its largest beyond the first: alone if the target has such a term.
+        let is_higher = |(index, phi): &&(Index, f64)| hermite::degree(index) > 1 && phi.abs() > NEGLIGIBLE * size;
+        chosen.extend(
+            pure.clone().filter(|entry| entry.0[direction] == 1 || (entry.0[direction] == 2 && is_higher(entry))),
+        );
+        chosen.extend(pure.clone().find(is_higher).or(own.clone().find(is_higher)));
+    }
+    chosen.sort_by_cached_key(|(index, _)| hermite::name(index));
+    chosen.dedup();
+    chosen.into_iter().cloned().collect()
 }

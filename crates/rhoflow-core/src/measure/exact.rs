@@ -31,9 +31,12 @@ impl ExactRisk {
         )
     }
 
-    /// With the levels whose force on `width` neurons costs less than `budget`, but at least two.
+    /// With the levels whose force on `width` neurons costs less than `budget` with its trials, but at least two.
     pub fn new(scheme: Arc<dyn Scheme>, scale: f64, width: usize, budget: f64) -> Self {
-        let affordable = |&level: &usize| Self::cost(&*scheme, level, width).is_some_and(|cost| cost <= budget);
+        let cost = |level: usize, width: usize| Self::cost(&*scheme, level, width);
+        let trials = |level: usize| (0..=level).map(|tried| cost(tried, width.min(TRIAL_NEURONS))).sum::<Option<f64>>();
+        let affordable =
+            |&level: &usize| cost(level, width).zip(trials(level)).is_some_and(|(own, trials)| own + trials <= budget);
         let refinable = !scheme.axes().is_empty() && !scheme.is_sampled();
         let count = if refinable { 2 + (2..LEVELS).take_while(affordable).count() } else { 1 };
         Self { scheme, potentials: (0..count).map(|_| OnceLock::new()).collect(), scale }
@@ -58,6 +61,13 @@ impl ExactRisk {
     pub fn settle(&self, neurons: &Cloud) -> (&dyn Potential, f64) {
         let (level, error) = self.level_for(neurons);
         (self.potential(level), error)
+    }
+
+    /// For second derivatives, whose series converge more slowly than the risk's: the best that is affordable, and one of
+    /// about half its degree unless there is no series.
+    pub fn finest(&self) -> (&dyn Potential, Option<&dyn Potential>) {
+        let last = self.potentials.len() - 1;
+        (self.potential(last), (last > 0).then(|| self.potential(last.saturating_sub(2))))
     }
 
     fn level_for(&self, neurons: &Cloud) -> (usize, f64) {

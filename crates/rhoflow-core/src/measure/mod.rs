@@ -3,11 +3,17 @@
 mod by_stage;
 mod classification;
 mod coefficients;
+mod curvature;
 mod exact;
+mod features;
 mod free_energy;
+mod hessian;
+mod kernel;
+mod margin;
 mod movement;
 mod observables;
 mod observation;
+mod overlap;
 mod recorder;
 mod residual;
 mod risk;
@@ -16,6 +22,9 @@ mod targets;
 mod test_risk;
 
 pub use exact::ExactRisk;
+pub use features::tangent_kernel;
+pub use hessian::memory as hessian_memory;
+pub use kernel::drawn_from;
 pub use observation::{Estimated, Observation, Role, Setting};
 pub use recorder::Recorder;
 pub use risk::{RiskEstimate, RiskEvaluator};

@@ -2,12 +2,12 @@
 
 use super::risk::RiskEstimate;
 use crate::model::{Cloud, Population, Problem};
-use crate::outcome::Fields;
+use crate::outcome::{Fields, Solver};
 use crate::potential::Summary;
 use crate::refine::Levels;
 use crate::solver::Plan;
 use crate::solver::path::Path;
-use crate::{Note, Stop};
+use crate::{Note, NoteKind, Stop};
 
 /// A curve of the neurons, or a few that belong together.
 pub trait Measure: Send + Sync {
@@ -66,6 +66,17 @@ impl Estimated {
 
 pub type Boxed<'a> = Option<Box<dyn Measure + 'a>>;
 
+/// Says why a measure that was asked for is not there.
+pub struct Absent(pub &'static str);
+
+impl Measure for Absent {
+    fn record(&self, _: &Observation, _: &mut Fields) {}
+
+    fn note(&self) -> Option<Note> {
+        Some(NoteKind::Remark.note(self.0))
+    }
+}
+
 /// The run that is measured.
 #[derive(Clone, Copy)]
 pub struct Setting<'a> {
@@ -97,6 +108,25 @@ impl<'a> Setting<'a> {
     /// The population that the neurons meet, in their own dimension.
     pub fn population(&self) -> Option<&'a Population> {
         self.plan.map_or(self.problem.data.population(), |(plan, _)| plan.population.as_ref())
+    }
+
+    /// Whether it follows a network, and not the limit.
+    pub fn is_network(&self) -> bool {
+        self.plan.is_none_or(|(plan, _)| plan.solver != Solver::Limit)
+    }
+
+    /// Whether the solver knows each w in all its coordinates.
+    pub fn has_whole_neurons(&self) -> bool {
+        self.plan.map_or(self.problem.sgd.frame.is_none(), |(plan, _)| plan.coordinates.reduced().is_none())
+    }
+
+    /// Such neurons, as a risk is taken of them.
+    pub fn model(&self, seen: &Observation) -> Cloud {
+        self.expanded(if self.problem.is_linearized { seen.sources() } else { seen.law })
+    }
+
+    pub fn expanded(&self, neurons: &Cloud) -> Cloud {
+        self.plan.iter().fold(neurons.clone(), |neurons, (plan, _)| plan.coordinates.expand(neurons))
     }
 
     pub fn trains_on_set(&self) -> bool {

@@ -1,8 +1,11 @@
 //! Takes every measure of a run at its output times, and keeps the neurons at a few of them.
 
-use super::by_stage::by_stage;
+use super::by_stage::{by_stage, by_stage_of_steps};
 use super::observation::{Boxed, Estimated, Measure, Observation, Setting};
-use super::{classification, coefficients, free_energy, movement, observables, residual, targets, test_risk};
+use super::{
+    classification, coefficients, free_energy, hessian, kernel, margin, movement, observables, overlap, residual,
+    targets, test_risk,
+};
 use crate::Stop;
 use crate::outcome::{Fields, Run, Snapshot, StageSpan};
 use crate::solver::path::Path;
@@ -17,25 +20,40 @@ const MEASURES: &[for<'a> fn(Setting<'a>) -> Boxed<'a>] = &[
     observables::measure,
     residual::measure,
     free_energy::measure,
+    |setting| by_stage_of_steps(setting, hessian::measure),
+    |setting| by_stage_of_steps(setting, kernel::measure),
+    |setting| by_stage(setting, margin::measure),
+    overlap::measure,
 ];
 
-/// At how many output times the neurons are kept, and the least mass of a cell that is.
-const SNAPSHOTS: usize = 9;
+/// The least mass of a cell in a snapshot.
 const LIGHTEST_CELL: f64 = 1e-7;
 
 pub struct Recorder<'a> {
     setting: Setting<'a>,
     measures: Vec<Box<dyn Measure + 'a>>,
+    /// Their places among the output times.
+    snapshots: Vec<usize>,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(setting: Setting<'a>) -> Self {
-        Self { setting, measures: MEASURES.iter().filter_map(|new| new(setting)).collect() }
+        let (measures, snapshots) = (MEASURES.iter().filter_map(|new| new(setting)).collect(), Vec::new());
+        Self { setting, measures, snapshots }.at_times(&setting.problem.times)
+    }
+
+    /// For a run whose steps have moved the output times to these.
+    pub fn at_times(self, times: &[f64]) -> Self {
+        Self { snapshots: self.setting.problem.recording.snapshots(times), ..self }
     }
 
     fn is_snapshot(&self, index: usize) -> bool {
-        (0..SNAPSHOTS)
-            .any(|snapshot| (2 * snapshot * (self.setting.times - 1) + SNAPSHOTS - 1) / (2 * (SNAPSHOTS - 1)) == index)
+        self.snapshots.binary_search(&index).is_ok()
+    }
+
+    /// Whether all neurons are to be kept at the next time of this run.
+    pub fn keeps_next(&self, run: &Run) -> bool {
+        !self.setting.problem.recording.keep.is_empty() && self.is_snapshot(run.t.len())
     }
 
     pub fn follow(&mut self, path: &mut Path, t: f64) -> Result<(), Stop> {
@@ -44,14 +62,17 @@ impl<'a> Recorder<'a> {
 
     /// Adds a time to the run, with all but its risk.
     pub fn record(&self, run: &mut Run, seen: &Observation) {
-        // The latest neurons are always kept, in case the run ends here.
-        if run.t.len().checked_sub(1).is_some_and(|previous| !self.is_snapshot(previous)) {
+        let problem = self.setting.problem;
+        // Unless their times are chosen, the latest neurons are shown too, in case the run ends here.
+        let shows_latest = problem.recording.keep.is_empty();
+        if shows_latest && run.t.len().checked_sub(1).is_some_and(|previous| !self.is_snapshot(previous)) {
             run.arrays.snapshots.pop();
         }
-        let (problem, kept) =
-            (self.setting.problem, seen.reduced.without_below(seen.condensed.map_or(0.0, |_| LIGHTEST_CELL)));
+        if shows_latest || self.keeps_next(run) {
+            let shown = seen.reduced.without_below(seen.condensed.map_or(0.0, |_| LIGHTEST_CELL));
+            run.arrays.snapshots.push(Snapshot::of(seen.t, &shown, &problem.space(), problem.init.has_bias()));
+        }
         run.t.push(seen.t);
-        run.arrays.snapshots.push(Snapshot::of(seen.t, &kept, &problem.space(), problem.init.has_bias()));
         self.measure(seen, &mut run.measures);
     }
 

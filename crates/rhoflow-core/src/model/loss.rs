@@ -21,8 +21,11 @@ pub enum Loss {
     Expression(Arc<LossFunction>),
 }
 
+/// In y and f.
+type Polynomial = fn(f64, f64) -> f64;
+
 /// Whether a function of y and f is this polynomial, whose degree in each is at most 2.
-fn is_polynomial(function: &Expr, polynomial: fn(f64, f64) -> f64) -> bool {
+fn is_polynomial(function: &Expr, polynomial: Polynomial) -> bool {
     let grid = [-1.0, 0.0, 2.0];
     let agrees = |&y: &f64| grid.iter().all(|&f| (function.at(&[y, f]) - polynomial(y, f)).abs() < 1e-14);
     function.degree(|_| true).is_some_and(|degree| degree <= 2) && grid.iter().all(agrees)
@@ -40,7 +43,7 @@ pub enum Decision {
 impl Loss {
     /// The named loss that an expression in y and f spells out, if there is one.
     pub fn spelt_by(function: &Expr) -> Option<Self> {
-        let forms: [(_, fn(f64, f64) -> f64, _); 3] = [
+        let forms: [(_, Polynomial, _); 3] = [
             (Some(function.clone()), |y, f| (y - f) * (y - f), Self::Squared),
             (function.inside_softplus(), |y, f| -y * f, Self::Logistic),
             (function.inside_ramp(), |y, f| 1.0 - y * f, Self::Hinge),

@@ -16,6 +16,7 @@ mod network;
 mod optimizer;
 mod overlaps;
 mod problem;
+mod recording;
 mod space;
 mod stages;
 mod target;
@@ -40,6 +41,7 @@ pub use problem::{
     Batch, Before, LimitData, LimitSettings, MethodChoice, Precision, Problem, SgdSettings, SolverSettings, Stage,
     Stages,
 };
+pub use recording::{Measured, Recording, spread_over};
 pub use space::{MOST_BLOCKS, Space, has_many};
 pub use stages::AT_END;
 pub use target::{Link, MAX_VARIABLES, Target, Teacher};

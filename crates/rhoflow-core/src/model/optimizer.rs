@@ -54,9 +54,20 @@ impl Optimizer {
 
     /// For small steps momentum only makes the flow 1/(1 − β) times as fast, so the rates take that factor.
     pub fn with_update(self, update: Update) -> Self {
-        let (Rates { a, b, w }, kept) =
-            (self.rates, if let Update::Momentum(beta) = update { 1.0 - beta } else { 1.0 });
+        let (Rates { a, b, w }, kept) = (self.rates, update.forgetting());
         Self { update, rates: Rates { a: a / kept, b: b / kept, w: w / kept }, ..self }
+    }
+
+    /// The rates without the factor that momentum gives them.
+    pub fn stated_rates(&self) -> Rates {
+        let (Rates { a, b, w }, kept) = (self.rates, self.update.forgetting());
+        Rates { a: a * kept, b: b * kept, w: w * kept }
+    }
+
+    /// Those in the tangent kernel, where an a that is solved for counts as trained.
+    pub fn kernel_rates(&self) -> Rates {
+        let rates = self.stated_rates();
+        Rates { a: if self.is_a_optimal { 1.0 } else { rates.a }, ..rates }
     }
 
     /// η of a row.

@@ -1,5 +1,6 @@
 //! Everything that an experiment states, in the form that the solvers read.
 
+use super::recording::Recording;
 use super::{Activation, Cloud, Data, Decision, Dim, Frame, Init, Layout, Loss, Optimizer, Space};
 use crate::Refusal;
 use crate::numerics::expr::Expr;
@@ -25,6 +26,7 @@ pub struct Problem {
     pub times: Vec<f64>,
     /// Test functions by name, in the variables of [`Space::variables`].
     pub observables: Vec<(String, Expr)>,
+    pub recording: Recording,
     pub sgd: SgdSettings,
     pub solver: SolverSettings,
     pub limit: LimitSettings,

@@ -25,6 +25,25 @@ impl Problem {
         Self { stages: stages.into(), ..whole }
     }
 
+    /// The same run up to an earlier time, which is its last output.
+    pub fn ending_at(&self, end: f64) -> Self {
+        let cut = |times: &[f64]| {
+            let early = times.iter().copied().filter(|&t| t < end * (1.0 - AT_END));
+            Vec::from_iter(early.chain([end]))
+        };
+        let mut short = self.clone();
+        if self.has_stages() {
+            let last = self.stage_at(end);
+            let mut stages = self.stages[..=last].to_vec();
+            stages[last].length = (end - self.in_stages()[last].before.time).max(0.0);
+            short.stages = stages.into();
+        }
+        if self.recording.keep.last().is_some_and(|&last| last > end) {
+            short.recording.keep = cut(&self.recording.keep);
+        }
+        Self { horizon: end, times: cut(&self.times), ..short }
+    }
+
     pub fn has_stages(&self) -> bool {
         !self.stages.is_empty()
     }

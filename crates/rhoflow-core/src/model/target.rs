@@ -2,6 +2,7 @@
 
 use super::{Activation, Cloud, Layout, Network};
 use crate::Refusal;
+use crate::numerics::expr::Ridge;
 use crate::numerics::expr::{Expr, Tape};
 use crate::numerics::interval::Interval;
 use crate::numerics::linalg::{orthonormal_rows, stacked};
@@ -102,14 +103,15 @@ impl Target {
         Some(Teacher { neurons, layout: Layout::with_outputs(1), activation: Activation::new(function).ok()? })
     }
 
-    /// A sum of error functions, as a teacher of erf with a neuron for each.
-    pub fn as_erf_teacher(&self) -> Option<Self> {
+    /// A sum of `ridge` functions, as a teacher with a neuron for each.
+    pub fn as_teacher(&self, ridge: Ridge) -> Option<Self> {
         let Link::Expression(function, _) = &self.link else { return None };
-        let terms = function.as_erf_sum()?;
+        let terms = function.as_sum_of(ridge)?;
         let a = terms.iter().map(|term| term.height * terms.len() as f64).collect();
         let map = Array2::from_shape_fn((terms.len(), function.arity()), |(i, j)| terms[i].w[j]).dot(&self.map);
-        let (neurons, erf) = (Network::scalar(a, None, map.clone()).cloud(), Expr::parse_function("erf", "u").ok()?);
-        let teacher = Teacher { neurons, layout: Layout::with_outputs(1), activation: Activation::new(&erf).ok()? };
+        let name = if ridge == Ridge::Erf { "erf" } else { "relu" };
+        let (neurons, sigma) = (Network::scalar(a, None, map.clone()).cloud(), Expr::parse_function(name, "u").ok()?);
+        let teacher = Teacher { neurons, layout: Layout::with_outputs(1), activation: Activation::new(&sigma).ok()? };
         Some(Self { basis: self.basis.clone(), map, link: Link::Teacher(Box::new(teacher)) })
     }
 
@@ -123,6 +125,11 @@ impl Target {
             Link::Expressions(functions, _) => functions.len(),
             Link::Teacher(teacher) => teacher.layout.outputs(),
         }
+    }
+
+    /// Its neurons, if it is a teacher.
+    pub fn neurons(&self) -> Option<Teacher> {
+        if let Link::Teacher(teacher) = &self.link { Some(Teacher::clone(teacher)) } else { None }
     }
 
     pub fn link(&self) -> &Link {

@@ -17,6 +17,11 @@ pub struct Adam {
 }
 
 impl Update {
+    /// 1 − β with momentum, and else 1.
+    pub fn forgetting(&self) -> f64 {
+        if let Self::Momentum(beta) = self { 1.0 - beta } else { 1.0 }
+    }
+
     /// The numbers that it keeps for each parameter.
     pub fn memory(self) -> usize {
         match self {

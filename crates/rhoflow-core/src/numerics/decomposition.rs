@@ -28,6 +28,11 @@ impl Eigen {
     }
 }
 
+/// The values alone, likewise.
+pub fn eigenvalues(matrix: ArrayView2<f64>) -> Option<Vec<f64>> {
+    to_faer(matrix).self_adjoint_eigenvalues(Side::Lower).ok()
+}
+
 /// A matrix as U·diag(values)·Vᵀ, with as many values as its shorter side has.
 pub struct Singular {
     pub left: Array2<f64>,

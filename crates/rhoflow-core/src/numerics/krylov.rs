@@ -60,7 +60,8 @@ impl Krylov {
                     image.scaled_add(-overlap, &known);
                 }
             }
-            let (rest, largest) = (image.dot(&image).sqrt(), self.diagonal.iter().fold(0.0, |most, x| x.max(most)));
+            let (rest, largest) =
+                (image.dot(&image).sqrt(), self.diagonal.iter().fold(0.0, |most, x| x.abs().max(most)));
             let goes_on = rest > EXHAUSTED * largest && self.size() < last.len();
             self.beside.push(if goes_on { rest } else { 0.0 });
             self.next = goes_on.then(|| image / rest);
@@ -74,6 +75,12 @@ impl Krylov {
         self.modes =
             is_finite.then(|| Eigen::of(Array2::from_shape_fn((self.size(), self.size()), entry).view())).flatten();
         self.modes.is_some()
+    }
+
+    /// The smallest and the largest eigenvalue, of any symmetric A. Each has a distance within which A has one.
+    pub fn ends(&self) -> Option<[(f64, f64); 2]> {
+        let (Eigen { values, vectors }, last) = (self.modes.as_ref()?, self.size() - 1);
+        Some([0, last].map(|mode| (values[mode], (self.beside[last] * vectors[[last, mode]]).abs())))
     }
 
     /// The part of each mode in a `function` of A times v.

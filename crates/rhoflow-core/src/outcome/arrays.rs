@@ -17,6 +17,17 @@ pub struct Arrays {
     pub law: Option<Cloud>,
     /// From the grid.
     pub density: Option<Density>,
+    /// At the times of `output.keep`.
+    #[serde(default)]
+    pub kept: Vec<Kept>,
+}
+
+/// All that predicts at one time, as [`Arrays`] has it at the last.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Kept {
+    pub t: f64,
+    pub weights: Option<Network>,
+    pub law: Option<Cloud>,
 }
 
 /// Neurons, or the limit's weighted particles, in reduced coordinates.

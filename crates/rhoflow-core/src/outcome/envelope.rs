@@ -51,6 +51,20 @@ impl Outcome {
         self.fields.curve(&["risk"]).or(self.runs.last().map(|(_, run)| &run.risk))
     }
 
+    /// The path of a curve of its last run.
+    pub fn path_of(&self, name: &str) -> String {
+        let solver = self.runs.last().map(|(solver, _)| solver.name()).filter(|&solver| solver != self.command);
+        solver.map_or(name.to_owned(), |solver| format!("{solver}.{name}"))
+    }
+
+    /// Each run's `crossing` that there is, with its path.
+    pub fn crossings(&self) -> impl Iterator<Item = (String, f64)> {
+        self.runs.iter().filter_map(|(solver, run)| {
+            let path = if solver.name() == self.command { String::new() } else { format!("{}.", solver.name()) };
+            Some((path + "crossing", run.measures.number(&["crossing"])?))
+        })
+    }
+
     /// The times of the part that got furthest. The others' are a prefix of them.
     pub fn times(&self) -> &[f64] {
         let own = self.fields.curve(&["t"]).map(|times| &times[..]);

@@ -6,6 +6,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// A list of eigenvalues, which is no function of time.
+pub const SPECTRUM: &str = "spectrum";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Fields(pub IndexMap<String, Field>);
 
@@ -86,6 +89,7 @@ impl Fields {
         let mut curves = Vec::new();
         for (name, field) in &mut self.0 {
             match field {
+                Field::Curve(_) if name == SPECTRUM => {}
                 Field::Curve(curve) => curves.push((name.clone(), curve)),
                 Field::Group(group) => {
                     curves

@@ -7,7 +7,7 @@ mod run;
 
 pub use crate::numerics::curve::Curve;
 pub use crate::status::Status;
-pub use arrays::{Arrays, Density, Snapshot};
+pub use arrays::{Arrays, Density, Kept, Snapshot};
 pub use envelope::Outcome;
-pub use fields::{Field, Fields};
+pub use fields::{Field, Fields, SPECTRUM};
 pub use run::{Run, Solver, StageSpan};

@@ -73,7 +73,9 @@ impl Run {
     pub fn truncate(&mut self, count: usize) {
         [&mut self.t, &mut self.risk, &mut self.risk_error].into_iter().for_each(|curve| curve.truncate(count));
         self.measures.truncate(count);
-        self.arrays.snapshots.retain(|snapshot| self.t.last().is_some_and(|&last| snapshot.t <= last));
+        let last = self.t.last().copied().unwrap_or(f64::NEG_INFINITY);
+        self.arrays.snapshots.retain(|snapshot| snapshot.t <= last);
+        self.arrays.kept.retain(|kept| kept.t <= last);
     }
 
     /// Puts the risks of a run on labels that were divided by `unit` into the labels' own units.

@@ -11,10 +11,18 @@ use serde::{Deserialize, Serialize};
 const FLAT: f64 = 0.1;
 /// So is one whose slope at one end is below this, and below half of that at the other.
 const GENTLE: f64 = 0.25;
+/// In the logarithm, beyond what the seeds explain: the height of a peak or a valley, and the distance from the line, with
+/// a share of its whole rise. Either rules out a power law.
+const TURN: f64 = 0.7;
+const BEND: (f64, f64) = (0.15, 0.05);
+/// The logarithm of one seed's size may stray by this much.
+const ONE_SEED: f64 = 0.2;
+/// From so many seeds on, their scatter alone gives the interval.
+const ENOUGH_SEEDS: usize = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PowerLaw {
-    /// `None` if the curve levels off.
+    /// `None` if the curve levels off, or is no power law.
     pub exponent: Option<f64>,
     /// The 95% interval. Two values with one seed have none.
     pub low: Option<f64>,
@@ -26,6 +34,23 @@ pub struct PowerLaw {
 }
 
 impl PowerLaw {
+    /// The same points, without a law.
+    pub fn without_line(self) -> Self {
+        Self { values: self.values, sizes: self.sizes, ..Self::default() }
+    }
+
+    /// The exponent, or why there is none.
+    pub fn verdict(&self) -> String {
+        let none = if self.levels_off { "levels off" } else { "no power law" };
+        self.exponent.map_or(none.to_owned(), |exponent| format!("{exponent:.2}"))
+    }
+
+    /// Its ends, rounded outwards so that they differ.
+    pub fn interval(&self) -> Option<String> {
+        let [low, high] = [(100.0 * self.low?).floor(), (100.0 * self.high?).ceil()];
+        Some(format!("{:.2} to {:.2}", low / 100.0 + 0.0, high.max(low + 1.0) / 100.0 + 0.0))
+    }
+
     /// Whether the sizes are all within 10% of one another.
     pub fn is_constant(&self) -> bool {
         self.sizes.iter().all(|&size| self.sizes.iter().all(|&other| size <= 1.1 * other))
@@ -61,10 +86,15 @@ pub fn power_law(series: &[Series]) -> Option<PowerLaw> {
     points.dedup_by_key(|point| point.0);
     let replicas = points.get(1)?.1.len();
     let mut y = (0..replicas).map(|replica| points.iter().map(|(_, sizes)| sizes[replica]).collect());
-    let logs = Logs { x: points.iter().map(|(value, _)| value.ln()).collect(), y: y.next()?, partial: y.collect() };
+    let mut logs = Logs { x: points.iter().map(|(value, _)| value.ln()).collect(), y: y.next()?, partial: y.collect() };
+    // Seeds that give the same curve, as those of a limit do, are one.
+    if logs.partial.iter().all(|y| y.iter().zip(&logs.y).all(|(part, whole)| (part - whole).abs() < 1e-12)) {
+        logs.partial.clear();
+    }
     let (exponent, reach) = (slope(&logs.x, &logs.y), logs.reach());
-    let levels_off = (exponent.abs() < FLAT && reach.is_none_or(|reach| reach < GENTLE)) || logs.bends_to_level();
-    let exponent = (!levels_off).then_some(exponent);
+    let is_level = (exponent.abs() < FLAT && reach.is_none_or(|reach| reach < GENTLE)) || logs.bends_to_level();
+    let levels_off = is_level && !logs.turns();
+    let exponent = (!is_level && !logs.turns() && !logs.bends()).then_some(exponent);
     let end = |side: f64| Some(exponent? + side * reach?);
     let (values, sizes) = points.iter().map(|(value, sizes)| (*value, sizes[0].exp())).unzip();
     Some(PowerLaw { exponent, low: end(-1.0), high: end(1.0), levels_off, values, sizes })
@@ -89,22 +119,58 @@ impl Logs {
         self.x.windows(2).zip(self.y.windows(2)).map(|(x, y)| slope(x, y)).collect()
     }
 
+    /// How far the seeds leave a statistic of `y` in doubt.
+    fn doubt(&self, statistic: impl Fn(&[f64]) -> f64) -> f64 {
+        if self.partial.is_empty() { ONE_SEED } else { 2.0 * self.variance(statistic).sqrt() }
+    }
+
+    /// Whether some point is well above, or well below, one on each side of it.
+    fn turns(&self) -> bool {
+        let stands_out = |(place, side): (usize, f64)| {
+            let is_over =
+                |other: usize| side * (self.y[place] - self.y[other]) > TURN + self.doubt(|y| y[place] - y[other]);
+            let furthest = |others: std::ops::Range<usize>| {
+                others.min_by(|&i, &j| (side * self.y[i]).total_cmp(&(side * self.y[j])))
+            };
+            [0..place, place + 1..self.y.len()].into_iter().all(|others| furthest(others).is_some_and(is_over))
+        };
+        (0..self.y.len()).flat_map(|place| [(place, 1.0), (place, -1.0)]).any(stands_out)
+    }
+
+    /// Whether the points stray far from the line.
+    fn bends(&self) -> bool {
+        let allowed = BEND.0 + BEND.1 * (self.y[self.y.len() - 1] - self.y[0]).abs();
+        (0..self.x.len()).any(|i| self.residual(&self.y, i).abs() > allowed + self.doubt(|y| self.residual(y, i)))
+    }
+
+    fn residual(&self, y: &[f64], place: usize) -> f64 {
+        y[place] - mean(y) - slope(&self.x, y) * (self.x[place] - mean(&self.x))
+    }
+
     /// Half the length of the 95% interval of the slope.
     fn reach(&self) -> Option<f64> {
-        let (x, spare) = (&self.x, self.x.len() as f64 - 2.0);
-        if self.partial.is_empty() {
-            // One seed's error wanders from value to value, so it is the local slopes that are independent.
-            let variance = spread(&self.local_slopes()) / (spare * (spare + 1.0));
-            return (spare > 0.0).then(|| student(spare) * variance.sqrt());
+        let spare = self.x.len() as f64 - 2.0;
+        // One seed's error wanders from value to value, so it is the local slopes that are independent.
+        let by_points =
+            (spare > 0.0).then(|| student(spare) * (spread(&self.local_slopes()) / (spare * (spare + 1.0))).sqrt());
+        match self.partial.len() {
+            0 => by_points,
+            // Two seeds may agree by chance.
+            1..ENOUGH_SEEDS => Some(self.reach_by_seeds().max(by_points.unwrap_or(0.0))),
+            _ => Some(self.reach_by_seeds()),
         }
-        let residual = |y: &[f64], i: usize| y[i] - mean(y) - slope(x, y) * (x[i] - mean(x));
-        let unexplained = |i: usize| residual(&self.y, i).powi(2) - self.variance(|y| residual(y, i));
+    }
+
+    fn reach_by_seeds(&self) -> f64 {
+        let (x, spare) = (&self.x, self.x.len() as f64 - 2.0);
+
+        let unexplained = |i: usize| self.residual(&self.y, i).powi(2) - self.variance(|y| self.residual(y, i));
         let misfit = (0..x.len()).map(unexplained).sum::<f64>().max(0.0) / (spare.max(1.0) * spread(x));
         let noise = self.variance(|y| slope(x, y));
         // Welch and Satterthwaite. The squares of the seeds are skewed, which costs about half of their freedom.
         let seeds = (0.5 * self.partial.len() as f64).min(self.partial.len() as f64 - 1.0);
         let freedom = (noise + misfit).powi(2) / (noise.powi(2) / seeds + misfit.powi(2) / spare.max(1.0));
-        Some(student(freedom.max(1.0).min(seeds + spare)) * (noise + misfit).sqrt())
+        student(freedom.max(1.0).min(seeds + spare)) * (noise + misfit).sqrt()
     }
 
     /// Whether one end is much flatter than the other, by more than the seeds can explain.

@@ -2,7 +2,8 @@
 
 use super::plan;
 use crate::driver::{Solved, on_steps};
-use crate::model::{Dim, Gaussian, Labelled, MethodChoice, Optimizer, Problem, Source, Target, Update};
+use crate::model::{Dim, Gaussian, Labelled, MethodChoice, Optimizer, Problem, Source, Update};
+use crate::numerics::expr::Ridge;
 use crate::outcome::{Run, Solver};
 use crate::potential::overlaps::OverlapScheme;
 use crate::potential::{Scheme, Summary, TOLERANCE};
@@ -109,7 +110,8 @@ fn with_noise<'a>(whole: &Problem, problem: &'a Problem, solver: Solver) -> Resu
     let population = problem.data.population().expect("the noise of a finite set is refused");
     let mut infinite = population.in_dimension(Dim::Infinite)?;
     let may_be_closed = infinite.symmetry().is_normal && problem.activation.erf().is_some();
-    if let Some(teacher) = infinite.target().and_then(Target::as_erf_teacher).filter(|_| may_be_closed) {
+    if let Some(teacher) = infinite.target().and_then(|target| target.as_teacher(Ridge::Erf)).filter(|_| may_be_closed)
+    {
         infinite.law = Arc::new(Labelled::new(&Gaussian, teacher));
     }
     let summary = Summary::new(problem, Source::Population(&infinite))?;

@@ -2,7 +2,8 @@
 
 use crate::Refusal;
 use crate::driver::{kernel, most_kept};
-use crate::model::{Batch, Init, Problem};
+use crate::measure::hessian_memory;
+use crate::model::{Batch, Init, Measured, Problem};
 use crate::outcome::Solver;
 use crate::solver::sgd::reduced_dim;
 
@@ -18,12 +19,18 @@ const COPIES_OF_START: f64 = 12.0;
 const COPIES_OF_FEATURES: f64 = 7.0;
 const SAMPLED_FEATURES: f64 = 8192.0;
 
+/// A checkpoint copies what is kept, and then writes it out. A limit has about so many particles.
+const COPIES_OF_KEPT: f64 = 3.0;
+const USUAL_PARTICLES: f64 = 4096.0;
+
 /// In bytes, beyond the problem's own data.
 pub struct Footprint {
     /// What it is sure to hold at once, and what refining the limit usually adds.
     pub known: f64,
     pub refining: f64,
     pub checkpoint: f64,
+    /// The part of `known` that `output.keep` holds.
+    pub kept: f64,
     /// What to say if `known` is too much. The message lacks its predicate.
     pub refusal: Refusal,
 }
@@ -37,7 +44,20 @@ impl Footprint {
         let is_demanding = problem.optimizer.is_noisy()
             || problem.solver.tolerance.is_some_and(|tolerance| tolerance < TIGHT_TOLERANCE);
         let of_stages = |solver| problem.in_stages().iter().map(|stage| memory(stage, solver)).fold(0.0, f64::max);
-        let refusal = if solvers == [Solver::Limit] {
+        let running = solvers.iter().map(|&solver| of_stages(solver)).sum::<f64>();
+        let kept = solvers.iter().map(|&solver| kept_memory(problem, solver)).sum::<f64>();
+        let has_network = solvers != [Solver::Limit] && dim.is_finite();
+        let hessian =
+            if has_network && problem.recording.asks_for(Measured::Hessian) { hessian_memory(problem) } else { 0.0 };
+        let refusal = if kept > running.max(hessian) {
+            Refusal::new(
+                "output.keep",
+                format!("keeping the neurons at {} times", problem.recording.keep.len()),
+                "keep fewer",
+            )
+        } else if hessian > running {
+            Refusal::new("output.measure", format!("the Hessian of {width} neurons"), "remove it, or lower the width")
+        } else if solvers == [Solver::Limit] {
             Refusal::new("solver.effort", "the limit", "lower it, or `data.dim`")
         } else {
             let key = if let Init::Given(_) = problem.init { "init.from" } else { "network.width" };
@@ -53,8 +73,8 @@ impl Footprint {
             Refusal::new(key, format!("training {width} neurons in dimension {dim}"), remedy)
         };
         Self {
-            known: solvers.iter().map(|&solver| of_stages(solver)).sum::<f64>()
-                + BYTES_PER_TIME * problem.times.len() as f64,
+            kept,
+            known: running + kept + hessian + BYTES_PER_TIME * problem.times.len() as f64,
             refining: if solvers.contains(&Solver::Limit) { REFINING[usize::from(is_demanding)] } else { 0.0 },
             checkpoint: if solvers.contains(&Solver::Sgd) && dim.is_finite() { 8.0 * weights } else { 0.0 },
             refusal,
@@ -64,6 +84,17 @@ impl Footprint {
     pub fn total(&self) -> f64 {
         self.known + self.refining
     }
+}
+
+/// The bytes of the weights or the particles that are kept, and of their snapshots.
+fn kept_memory(problem: &Problem, solver: Solver) -> f64 {
+    let (rows, dim) = (problem.space().rows() as f64, problem.data.dim().value());
+    let numbers = match solver {
+        Solver::Limit => USUAL_PARTICLES * (rows + if problem.data.set().is_some() { dim } else { rows }),
+        _ if dim.is_finite() => problem.init.width() as f64 * (rows + dim + problem.layout().w as f64),
+        _ => 0.0,
+    };
+    COPIES_OF_KEPT * 8.0 * numbers * problem.recording.keep.len() as f64
 }
 
 /// The coordinates of w that a solver holds.

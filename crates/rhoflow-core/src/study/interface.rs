@@ -50,6 +50,11 @@ pub trait Study {
         true
     }
 
+    /// Whether `train.until` has a meaning for it.
+    fn can_end_early(&self) -> bool {
+        false
+    }
+
     fn takes_steps(&self) -> bool {
         self.solvers().contains(&Solver::Sgd)
     }

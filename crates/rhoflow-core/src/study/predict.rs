@@ -1,4 +1,4 @@
-//! What a limit predicts at new inputs.
+//! What a limit or a network predicts at new inputs, and its tangent kernel there.
 
 use super::plan;
 use crate::Refusal;
@@ -7,12 +7,16 @@ use crate::model::{Activation, Cloud, InputRule, Loss, Network, Population, Prob
 use crate::potential::Field;
 use crate::potential::Objective;
 
-use ndarray::ArrayView2;
+use crate::measure::{drawn_from, tangent_kernel};
+use crate::model::Rates;
+use ndarray::{Array2, ArrayView2};
 
 /// The nodes in each cosine, the most in the product over the blocks, and their reach.
 const NODES: f64 = 32.0;
 const MOST_IN_PRODUCT: f64 = 4096.0;
 const REACH: f64 = 7.0;
+/// The neurons that stand for a reduced law in its tangent kernel.
+const KERNEL_NEURONS: usize = 16_384;
 
 /// The predictions of a limit at the rows of `x`, from the particles that its run kept as `law`.
 pub fn predict(problem: &Problem, law: &Cloud, x: ArrayView2<f64>) -> Result<Vec<f64>, Refusal> {
@@ -27,7 +31,7 @@ pub fn predict(problem: &Problem, law: &Cloud, x: ArrayView2<f64>) -> Result<Vec
     }
     let (mut inputs, mut blocks) = (unlabelled(x, problem.layout().outputs()), Vec::new());
     let rows = law.theta.nrows() >> usize::from(problem.is_linearized);
-    let is_full = rows == problem.layout().w + x.ncols() && plan::reduced_population(problem)?.is_none();
+    let is_full = is_full(problem, rows, x.ncols())?;
     if let Some(population) = problem.data.population().filter(|_| !is_full) {
         blocks = population.in_dimension(problem.limit.dim.unwrap_or(population.dim))?.space().blocks;
         inputs =
@@ -57,6 +61,40 @@ pub fn predict_network(
     let model =
         origin.into_iter().fold(network.cloud(), |now, origin| now.view().with_origin(origin.cloud().theta.view()));
     Field::full(unlabelled(x, network.a.ncols()), &objective).predictions(model.view())
+}
+
+/// The tangent kernel of a `network`, between the rows of two matrices.
+pub fn kernel_of_network(
+    network: &Network,
+    (activation, alpha, rates): (&Activation, f64, Rates),
+    [x, others]: [ArrayView2<f64>; 2],
+) -> Array2<f64> {
+    tangent_kernel((activation, alpha), (network.layout(), rates), network.cloud().view(), (x, Some(others)))
+}
+
+/// That of a limit at time t: exact where its features stay as they start on a finite set, and else from a sample of its `law`.
+pub fn kernel_of_limit(
+    problem: &Problem,
+    (t, law): (f64, &Cloud),
+    [x, others]: [ArrayView2<f64>; 2],
+) -> Result<Array2<f64>, Refusal> {
+    if let Some(exact) = kernel::between(problem, x, others) {
+        return Ok(exact);
+    }
+    problem.finite_dim()?;
+    if problem.limit.dim.is_some_and(|dim| dim != problem.data.dim()) {
+        return Err(Refusal::new("limit.dim", "the limit's kernel needs the data's own dimension", "remove it"));
+    }
+    let law = if problem.is_linearized { &law.view().now_and_origin()[1].to_cloud() } else { law };
+    let space = (!is_full(problem, law.theta.nrows(), x.ncols())?).then(|| problem.space());
+    let neurons = if space.is_some() { &drawn_from(law, space.as_ref(), KERNEL_NEURONS, 0) } else { law };
+    let shape = (problem.layout(), problem.in_stages()[problem.stage_at(t)].optimizer.kernel_rates());
+    Ok(tangent_kernel((&problem.activation, problem.alpha), shape, neurons.view(), (x, Some(others))))
+}
+
+/// Whether a limit's particles with so many `rows` have all of w.
+fn is_full(problem: &Problem, rows: usize, dim: usize) -> Result<bool, Refusal> {
+    Ok(rows == problem.layout().w + dim && plan::reduced_population(problem)?.is_none())
 }
 
 fn unlabelled(x: ArrayView2<f64>, outputs: usize) -> InputRule {

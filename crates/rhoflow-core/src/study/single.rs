@@ -19,6 +19,10 @@ impl Study for Solver {
         vec![*self]
     }
 
+    fn can_end_early(&self) -> bool {
+        true
+    }
+
     fn run(
         &self,
         problem: &Problem,

@@ -115,6 +115,7 @@ pub fn problem(population: Population, sigma: &str, times: &[f64]) -> Problem {
         horizon: times[times.len() - 1],
         times: times.to_vec(),
         observables: Vec::new(),
+        recording: Recording::default(),
         sgd: SgdSettings::default(),
         solver: SolverSettings::default(),
         limit: LimitSettings::default(),

@@ -82,9 +82,9 @@ impl Axis {
 /// `low` and `high` are logarithms on a log axis.
 #[derive(Clone, Copy, Debug)]
 pub struct Scale {
-    log: bool,
-    low: f64,
-    high: f64,
+    pub(super) log: bool,
+    pub(super) low: f64,
+    pub(super) high: f64,
     pub length: f64,
 }
 

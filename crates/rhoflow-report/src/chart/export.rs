@@ -52,13 +52,21 @@ fn pdf(svg: &str) -> Result<Vec<u8>, String> {
 }
 
 fn png(svg: &str) -> Result<Vec<u8>, String> {
+    raster(svg, MAGNIFICATION, None)?.encode_png().map_err(|error| error.to_string())
+}
+
+/// On white, in the middle of the bottom of an image that may have a `size` of its own.
+pub(crate) fn raster(svg: &str, magnification: f32, size: Option<[u32; 2]>) -> Result<tiny_skia::Pixmap, String> {
     let mut fonts = usvg::fontdb::Database::new();
     font::FILES.iter().for_each(|file| fonts.load_font_data(file.to_vec()));
     let resolvers = usvg::Resolvers { font: &usvg::FontdbResolver::new(|| fonts), ..Default::default() };
     let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers).map_err(|error| error.to_string())?;
-    let [width, height] = [tree.size().width(), tree.size().height()].map(|side| (side * MAGNIFICATION) as u32);
-    let mut image = tiny_skia::Pixmap::new(width, height).ok_or("it is too large for a PNG")?;
+    let own = [tree.size().width(), tree.size().height()].map(|side| (side * magnification) as u32);
+    let [width, height] = size.unwrap_or(own);
+    let mut image = tiny_skia::Pixmap::new(width, height).ok_or("it is too large for an image")?;
     image.fill(tiny_skia::Color::WHITE);
-    resvg::render(&tree, tiny_skia::Transform::from_scale(MAGNIFICATION, MAGNIFICATION), &mut image.as_mut());
-    image.encode_png().map_err(|error| error.to_string())
+    let [left, top] = [width.saturating_sub(own[0]) / 2, height.saturating_sub(own[1])].map(|room| room as f32);
+    let transform = tiny_skia::Transform::from_scale(magnification, magnification).post_translate(left, top);
+    resvg::render(&tree, transform, &mut image.as_mut());
+    Ok(image)
 }

@@ -53,6 +53,11 @@ impl Figure {
 
     /// The `<svg>` element, which begins with `head`.
     pub(crate) fn svg(&self, head: &str) -> String {
+        self.drawn(head).0
+    }
+
+    /// The same, with its width and height.
+    pub(crate) fn drawn(&self, head: &str) -> (String, [f64; 2]) {
         let PanelGrid { columns, frame: [frame_width, frame_height], shared } = self.grid;
         let rows: Vec<_> = self.panels.chunks(columns).map(|row| (row, self.frames(row))).collect();
         let frames = || rows.iter().flat_map(|(_, frames)| frames);
@@ -72,10 +77,13 @@ impl Figure {
         }
         let size = format!(r#"width="{width:.0}" height="{top:.0}" viewBox="0 0 {width:.0} {top:.0}""#);
         let text = format!(r##"font-family="{}" font-size="{}" fill="#1a1a1a""##, font::FAMILY, font::SIZE);
-        format!(r#"<svg xmlns="http://www.w3.org/2000/svg" role="img" {size} {text}>{head}{body}</svg>"#)
+        (
+            format!(r#"<svg xmlns="http://www.w3.org/2000/svg" role="img" {size} {text}>{head}{body}</svg>"#),
+            [width, top],
+        )
     }
 
-    fn frames<'a>(&self, row: &'a [Panel]) -> Vec<Frame<'a>> {
+    pub(super) fn frames<'a>(&self, row: &'a [Panel]) -> Vec<Frame<'a>> {
         let extents: Vec<_> = row.iter().map(Panel::extent).collect();
         let common = extents.iter().flatten().copied().reduce(hull).filter(|_| self.grid.shared);
         row.iter().zip(extents).map(|(panel, extent)| panel.frame(common.or(extent), self.grid.frame)).collect()

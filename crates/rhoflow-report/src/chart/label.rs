@@ -151,6 +151,16 @@ impl Label {
         svg + "</text>"
     }
 
+    /// As plain text, in which `^` raises.
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        for run in self.0.chunk_by(|left, right| left.level == right.level) {
+            text += if run[0].level == Level::Sup { "^" } else { "" };
+            text.extend(run.iter().map(|span| &*span.text));
+        }
+        text
+    }
+
     pub fn html(&self) -> String {
         let span = |span: &Span| {
             let text = if span.italic { format!("<i>{}</i>", escape(&span.text)) } else { escape(&span.text) };

@@ -78,11 +78,13 @@ pub struct Mark {
     pub shape: Shape,
     pub pen: Pen,
     pub label: Label,
+    /// What its numbers are called, if it has no label.
+    pub alias: Label,
 }
 
 impl Mark {
     pub fn new(shape: Shape, pen: Pen) -> Self {
-        Self { shape, pen, label: Label::default() }
+        Self { shape, pen, label: Label::default(), alias: Label::default() }
     }
 
     /// As far as both `x` and `y` go.
@@ -92,6 +94,10 @@ impl Mark {
 
     pub fn named(self, label: impl Into<Label>) -> Self {
         Self { label: label.into(), ..self }
+    }
+
+    pub fn known_as(self, alias: impl Into<Label>) -> Self {
+        Self { alias: alias.into(), ..self }
     }
 
     pub(super) fn magnify(&mut self, factor: f64) {

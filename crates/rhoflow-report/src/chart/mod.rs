@@ -8,10 +8,12 @@ mod font;
 mod frame;
 mod label;
 mod mark;
+mod numbers;
 mod panel;
 mod point;
 
 pub(crate) use axis::Axis;
+pub(crate) use export::raster;
 pub use export::{Format, RenderError};
 pub use figure::Figure;
 pub(crate) use figure::PanelGrid;

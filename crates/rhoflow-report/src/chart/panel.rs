@@ -113,7 +113,14 @@ impl Frame<'_> {
     /// Spaced so that their labels do not touch.
     fn x_ticks(&self) -> Vec<Tick> {
         let spacing = (self.x.length / 6.0).max(42.0);
-        self.x.ticks(spacing.max(1.35 * (widest(&self.x.ticks(spacing)) + 2.0 * PAD)))
+        let mut ticks = self.x.ticks(spacing.max(1.35 * (widest(&self.x.ticks(spacing)) + 2.0 * PAD)));
+        // A short axis has few ticks to choose from, so a label that still has no room is left out.
+        let mut taken = f64::NEG_INFINITY;
+        for Tick { pixel, label } in &mut ticks {
+            label.take_if(|label| *pixel - 0.5 * label.width() < taken);
+            taken = label.as_ref().map_or(taken, |label| *pixel + 0.5 * label.width() + PAD);
+        }
+        ticks
     }
 
     fn y_ticks(&self) -> Vec<Tick> {

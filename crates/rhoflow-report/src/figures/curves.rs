@@ -180,7 +180,7 @@ pub fn in_colour(subject: Subject, path: &[&str], colour: &'static str, label: L
         if index + 1 == runs.len() {
             Some(line(pen.width(1.4))?.named(label.clone()))
         } else {
-            line(pen.width(4.0).opacity(0.35))
+            Some(line(pen.width(4.0).opacity(0.35))?.known_as(label.clone().then(", limit")))
         }
     };
     runs.iter().enumerate().filter_map(line).collect()

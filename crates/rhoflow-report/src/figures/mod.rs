@@ -5,13 +5,17 @@ mod forecast;
 mod gaps;
 pub mod laws;
 mod learned;
+mod measures;
 mod neurons;
 mod other;
 mod section;
+mod seeds;
 pub mod sizing;
 mod style;
 mod time;
+pub mod words;
 
+pub use neurons::frames;
 pub use section::Section;
 
 use crate::Subject;
@@ -26,6 +30,7 @@ pub fn sections(subject: Subject) -> Vec<Section> {
         section("The forecast", forecast::figures(subject, &time)),
         neurons::section(subject),
         section("What was learned", learned::figures(subject, &time)),
+        section("Measures", measures::figures(subject, &time)),
         section("The gap to the limit", gaps),
         section("Observables", curves::observables(subject, &time)),
         section("Other curves", other::figures(subject, &time)),

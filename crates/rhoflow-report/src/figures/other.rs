@@ -6,7 +6,7 @@ use crate::chart::{Axis, Figure, Label, Panel};
 use rhoflow_core::outcome::Fields;
 use std::collections::BTreeSet;
 
-const DRAWN_ELSEWHERE: [&str; 3] = ["test_risk", "movement", "free_energy"];
+const DRAWN_ELSEWHERE: [&str; 4] = ["margin", "test_risk", "movement", "free_energy"];
 
 /// Numbered figures, since a stored name may be no file name.
 pub fn figures(subject: Subject, time: &Axis) -> Vec<Figure> {

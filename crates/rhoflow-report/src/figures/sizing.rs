@@ -14,8 +14,8 @@ pub fn sections(sizing: &Sizing) -> Vec<Section> {
         Mark::new(Shape::Band(band), blue.opacity(0.18)).named("the distance allowed"),
     ];
     let causes = [
-        Mark::line(t, &sizing.from_width, blue).named("from the width"),
-        Mark::line(t, &sizing.from_step, Pen::new(colour::VERMILION)).named("from the step"),
+        Mark::line(t, &sizing.from_width, blue).named("typical part of the width"),
+        Mark::line(t, &sizing.from_step, Pen::new(colour::VERMILION)).named("typical part of the step"),
     ];
     let goal_figures = [
         Figure::of_lines(
@@ -25,7 +25,7 @@ pub fn sections(sizing: &Sizing) -> Vec<Section> {
         ),
         Figure::of_lines(
             "causes",
-            "What the width and the step of the answer each add to the risk: the root mean square over seeds.",
+            "What the width and the step of the answer each add to the risk: the root mean square over seeds, at each time. The numbers at the top are larger: they bound a whole run, with the probability asked for.",
             [Panel::new(time, Axis::linear("distance from the limit").holding(0.0), causes)],
         ),
     ];

@@ -38,11 +38,23 @@ const CONVENTIONS: [(&str, &str); 6] = [
     ),
 ];
 
+/// A figure is never shown smaller than this share of its size, where its least text is 8 pixels. It scrolls instead.
+const LEAST_SIZE: f64 = 0.72;
+
+/// The words that every page has.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct About<'a> {
+    pub title: &'a str,
+    /// The experiment file, with every default filled in, and the command that runs it.
+    pub settings: &'a str,
+    pub command: &'a str,
+    /// What the terminal showed.
+    pub table: &'a str,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Page<'a> {
-    pub title: &'a str,
-    /// The experiment file, with every default filled in.
-    pub settings: &'a str,
+    pub about: About<'a>,
     pub subject: Subject<'a>,
 }
 
@@ -60,18 +72,25 @@ impl Report for Page<'_> {
     }
 
     fn html(&self) -> String {
-        let Self { title, settings, subject } = *self;
+        let Self { about, subject } = *self;
         let parts =
-            [summary::headline(title, subject), sections(&figures::sections(subject)), summary::methods(subject)];
-        whole(title, parts, settings)
+            [summary::headline(about.title, subject), sections(&figures::sections(subject)), summary::methods(subject)];
+        whole(about, parts)
     }
 }
 
 /// A page's own parts, and then what every page ends with.
-fn whole(title: &str, parts: [String; 3], settings: &str) -> String {
+fn whole(about: About, [headline, figures, details]: [String; 3]) -> String {
+    let [settings, command, table] = [about.settings, about.command, about.table].map(escape);
     let conventions = definitions(CONVENTIONS.map(|(term, text)| (term.into(), text.into())));
-    let end = format!("<h2>Conventions</h2>\n{conventions}<h2>Settings</h2>\n<pre>{}</pre>\n", escape(settings));
-    document(title, &(parts.concat() + &end))
+    let body = format!(
+        "{headline}{figures}<h2>The table</h2>\n<pre class=\"table\" tabindex=\"0\">{table}</pre>\n{details}\
+         <h2>Conventions</h2>\n{conventions}<h2>Settings</h2>\n<pre class=\"command\">{command}</pre>\n<pre>{settings}</pre>\n\
+         <script>\n{}{}</script>\n",
+        include_str!("readout.js"),
+        include_str!("save.js"),
+    );
+    document(about.title, &body)
 }
 
 fn document(title: &str, body: &str) -> String {
@@ -98,8 +117,16 @@ fn sections(sections: &[Section]) -> String {
 
 fn captioned(figure: &Figure) -> String {
     let class = if figure.grid.columns > 1 { " class=\"wide\"" } else { "" };
-    let (name, caption) = (&figure.name, figure.caption.html());
-    format!("<figure id=\"{name}\"{class}>{}<figcaption>{caption}</figcaption></figure>\n", figure.svg(""))
+    let (name, caption, numbers) = (&figure.name, figure.caption.html(), escape(&figure.numbers()));
+    format!(
+        "<figure id=\"{name}\"{class} data-numbers=\"{numbers}\">{}<figcaption>{caption}</figcaption></figure>\n",
+        drawing(figure)
+    )
+}
+
+fn drawing(figure: &Figure) -> String {
+    let (svg, [width, _]) = figure.drawn("");
+    format!("<div class=\"drawing\" style=\"--least: {:.0}px\">{svg}</div>", LEAST_SIZE * width)
 }
 
 /// It starts at the last slide, which is also what shows without JavaScript.
@@ -107,11 +134,11 @@ fn slider(slides: &[(Label, Figure)]) -> String {
     let last @ 1.. = slides.len().saturating_sub(1) else { return String::new() };
     let slide = |(index, (time, figure)): (usize, &(Label, Figure))| {
         let hidden = if index == last { "" } else { " hidden" };
-        format!("<div class=\"slide\"{hidden}><p>{}</p>{}</div>\n", time.html(), figure.svg(""))
+        format!("<div class=\"slide\"{hidden}><p>{}</p>{}</div>\n", time.html(), drawing(figure))
     };
     format!(
         "<div id=\"slider\">\n<div class=\"controls\"><button>Play</button>\
-         <input type=\"range\" max=\"{last}\" value=\"{last}\" aria-label=\"time\" autocomplete=\"off\"></div>\n\
+         <label>time <input type=\"range\" max=\"{last}\" value=\"{last}\" autocomplete=\"off\"></label></div>\n\
          {}</div>\n<script>\n{}</script>\n",
         slides.iter().enumerate().map(slide).collect::<String>(),
         include_str!("slider.js"),

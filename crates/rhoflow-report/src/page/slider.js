@@ -4,7 +4,11 @@
   const slides = [...slider.querySelectorAll(".slide")];
   const [range, play] = ["input", "button"].map((tag) => slider.querySelector(tag));
   let timer = null;
-  const show = () => slides.forEach((slide, index) => (slide.hidden = index !== range.valueAsNumber));
+  const show = () => {
+    slides.forEach((slide, index) => (slide.hidden = index !== range.valueAsNumber));
+    range.setAttribute("aria-valuetext", slides[range.valueAsNumber].querySelector("p").textContent);
+  };
+  show();
   const stop = () => {
     clearInterval(timer);
     timer = null;

@@ -1,20 +1,20 @@
 //! The pages of `sweep` and `width`.
 
 use super::summary::{banner, with_code};
-use super::{Report, definitions, whole};
+use super::{About, Report, definitions, whole};
 use crate::chart::{Figure, Label, escape};
-use crate::figures::{Section, laws, sizing};
+use crate::figures::{Section, laws, sizing, words};
 use crate::study::{Fit, Study, Sweep};
 use rhoflow_core::outcome::Status;
 use rhoflow_core::study::{Sizing, Trial};
 
 /// The most rows in the table of fits. `result.json` has them all.
 const ROWS: usize = 400;
+const EXPONENTS: usize = 4;
 
 #[derive(Clone, Copy, Debug)]
 pub struct StudyPage<'a> {
-    pub title: &'a str,
-    pub settings: &'a str,
+    pub about: About<'a>,
     pub study: Study<'a>,
 }
 
@@ -36,7 +36,7 @@ impl Report for StudyPage<'_> {
     fn html(&self) -> String {
         let (topic, status, numbers, notes, details) = match self.study {
             Study::Sweep(sweep) => (
-                format!("a sweep of {}", sweep.run),
+                format!("a sweep of {}", sweep.topic),
                 sweep.status,
                 sweep_numbers(sweep),
                 sweep.notes,
@@ -53,8 +53,8 @@ impl Report for StudyPage<'_> {
             Status::Interrupted => Some("The work was stopped early. This is what had been finished."),
         };
         let notes = notes.iter().map(|note| format!("<li>{}</li>\n", with_code(&note.to_string()))).collect();
-        let headline = banner((self.title, &topic), (status, warning), numbers, notes);
-        whole(self.title, [headline, super::sections(&self.sections()), details], self.settings)
+        let headline = banner((self.about.title, &topic), (status, warning), numbers, notes);
+        whole(self.about, [headline, super::sections(&self.sections()), details])
     }
 }
 
@@ -62,13 +62,22 @@ fn count(count: impl ToString) -> Label {
     count.to_string().into()
 }
 
+/// The first few exponents, and then the size of the sweep.
 fn sweep_numbers(sweep: &Sweep) -> Vec<(Label, Label)> {
-    vec![
+    let mut fits = Vec::from_iter(sweep.fits.iter().filter(|fit| fit.law.exponent.is_some()));
+    fits.sort_by_key(|fit| laws::FAMILIES.iter().position(|&family| family == laws::family(fit.quantity)));
+    let exponent = |fit: &Fit| {
+        let name = words::quantity(fit.quantity).then(": exponent in ").then(words::key(fit.key));
+        let others = Label::from(if fit.others.is_empty() { "" } else { ", at " }).then(words::settings(&fit.others));
+        (name.then(others), Label::plain(&fit.law.verdict().replace('-', "−")))
+    };
+    let sizes = [
         ("runs".into(), count(sweep.runs)),
         ("combinations".into(), count(sweep.points.len())),
         ("seeds".into(), count(sweep.seeds)),
         ("time spent".into(), Label::number(sweep.seconds).then(" s")),
-    ]
+    ];
+    fits.into_iter().take(EXPONENTS).map(exponent).chain(sizes).collect()
 }
 
 fn sizing_numbers(Sizing { width, step, goal, error, check, .. }: &Sizing) -> Vec<(Label, Label)> {
@@ -79,7 +88,7 @@ fn sizing_numbers(Sizing { width, step, goal, error, check, .. }: &Sizing) -> Ve
         ("to stay within", Some(Label::number(goal.within))),
         ("with probability", Some(count(goal.confidence))),
         ("fresh seeds that did", check.as_ref().map(passed)),
-        ("error from the width alone", error.map(|error| Label::number(error.width))),
+        ("bound on a run’s distance, from the width alone", error.map(|error| Label::number(error.width))),
         ("from the step alone", error.map(|error| Label::number(error.step))),
         ("from both", error.map(|error| Label::number(error.total))),
     ];
@@ -101,18 +110,24 @@ fn fits(fits: &[Fit]) -> String {
     let row = |Fit { key, quantity, others, law, theory }: &Fit| {
         let spell = |value: f64| format!("{value:.2}").replace('-', "−");
         let code = |text: &str| format!("<code>{}</code>", escape(text));
-        let interval = law.low.zip(law.high).map(|(low, high)| format!("{} to {}", spell(low), spell(high)));
-        let exponent = law.exponent.map_or("levels off".to_owned(), spell);
+        let [exponent, interval] =
+            [law.verdict(), law.interval().unwrap_or_default()].map(|text| text.replace('-', "−"));
+
         [
+            words::quantity(quantity).html(),
             code(quantity),
-            code(key),
+            words::key(key).html(),
             exponent,
-            interval.unwrap_or_default(),
+            interval,
             theory.map(spell).unwrap_or_default(),
-            code(others),
+            words::settings(others).html(),
         ]
     };
-    table("Exponents", ["quantity", "in", "exponent", "95% interval", "theory", ""], fits.iter().take(ROWS).map(row))
+    table(
+        "Exponents",
+        ["quantity", "", "in", "exponent", "95% interval", "theory", ""],
+        fits.iter().take(ROWS).map(row),
+    )
 }
 
 fn trials(sizing: &Sizing) -> String {

@@ -3,7 +3,8 @@
 use super::definitions;
 use crate::Subject;
 use crate::chart::{Label, escape};
-use crate::subject::in_prose;
+use crate::figures::words;
+use crate::subject::{in_prose, name_of};
 use rhoflow_core::outcome::{Curve, Run, Solver, Status};
 use rhoflow_core::study::{Band, Comparison, Terms};
 use std::cmp::Reverse;
@@ -15,9 +16,7 @@ pub fn headline(title: &str, subject: Subject) -> String {
         Status::Diverged => Some("The run diverged. The curves show what was computed until then."),
         Status::Interrupted => Some("The run was stopped early. The curves show what was computed until then."),
     };
-    let mut names: Vec<_> = subject.runs().iter().rev().map(|&(solver, _)| in_prose(solver)).collect();
-    names.splice(..0, (subject.0.command == "forecast").then_some("a forecast of SGD"));
-    banner((title, &names.join(" against the ")), (subject.status(), warning), key_numbers(subject), notes(subject))
+    banner((title, &subject.topic()), (subject.status(), warning), key_numbers(subject), notes(subject))
 }
 
 /// The top of a page. `notes` are the items of a list.
@@ -70,21 +69,25 @@ pub fn with_code(note: &str) -> String {
 
 fn key_numbers(subject: Subject) -> Vec<(Label, Label)> {
     let runs = subject.runs();
-    let mut numbers = Vec::from_iter(
-        runs.first().and_then(|(_, run)| run.risk.first()).map(|&risk| ("first risk".into(), Label::number(risk))),
-    );
-    for (solver, run) in &runs {
-        let finals = [("risk", Some(&run.risk)), ("test risk", run.measures.curve(&["test_risk"]))];
-        for (name, curve) in finals {
-            let Some((&t, &value)) = curve.and_then(|curve| run.t.iter().zip(curve.iter()).next_back()) else {
-                continue;
-            };
-            let source = if *solver == Solver::Limit { "limit" } else { in_prose(*solver) };
-            numbers.push((
-                Label::from(format!("{source}: {name} at $t$ = ")).then(Label::number(t)),
-                Label::number(value),
-            ));
+    let whose = |solver, run| if solver == Solver::Limit { "limit" } else { name_of(solver, run) };
+    let at = |name: String, (&t, &value): (&f64, &f64)| {
+        (Label::from(format!("{name} at $t$ = ")).then(Label::number(t)), Label::number(value))
+    };
+    let first = runs.first().and_then(|&(solver, run)| {
+        Some(at(format!("{}: risk", whose(solver, run)), run.t.iter().zip(run.risk.iter()).next()?))
+    });
+    let mut numbers = Vec::from_iter(first);
+    for &(solver, run) in &runs {
+        let [test, error] = ["test_risk", "test_classification_error"].map(|name| run.measures.curve(&[name]));
+        for (name, curve) in [("risk", Some(&run.risk)), ("test risk", test), ("test error", error)] {
+            let last = curve.and_then(|curve| run.t.iter().zip(curve.iter()).next_back());
+            numbers.extend(last.map(|last| at(format!("{}: {name}", whose(solver, run)), last)));
         }
+        let crossing = run
+            .measures
+            .get(&["crossing"])
+            .map(|_| run.measures.number(&["crossing"]).map_or("never".into(), Label::number));
+        numbers.extend(crossing.map(|t| (format!("{}: crossing time", whose(solver, run)).into(), t)));
     }
     if let Some(Band { t, risk, spread, .. }) = subject.band()
         && let (Some(&t), Some(&risk), Some(&spread)) = (t.last(), risk.last(), spread.last())
@@ -92,14 +95,17 @@ fn key_numbers(subject: Subject) -> Vec<(Label, Label)> {
         let name = Label::from("forecast: risk ± spread at $t$ = ").then(Label::number(t));
         numbers.push((name, Label::number(risk).then(" ± ").then(Label::number(spread))));
     }
-    let first = runs.first().map(|(_, run)| {
-        (
-            if subject.band().is_some() { "largest error in the limit" } else { "largest error in the risk" },
-            &run.risk_error,
-        )
+    let error = runs
+        .first()
+        .map(|&(solver, run)| (format!("{}: largest error in the risk,", whose(solver, run)), &run.risk_error));
+    let gap = subject.0.fields.curve(&["gap", "risk"]).zip(subject.network());
+    let gap = gap.map(|(gap, (solver, run))| {
+        (format!("{} against the limit: largest gap in the risk,", name_of(solver, run)), gap)
     });
-    let worst = subject.0.fields.curve(&["gap", "risk"]).map(|gap| ("largest gap in the risk", gap)).or(first);
-    numbers.extend(worst.and_then(|(name, curve)| Some((name.into(), largest(curve)?))));
+    if let Some((name, curve)) = gap.or(error) {
+        let peak = subject.0.times().iter().zip(curve.iter()).max_by(|x, y| x.1.abs().total_cmp(&y.1.abs()));
+        numbers.extend(peak.map(|peak| at(name, peak)));
+    }
     numbers
 }
 
@@ -165,7 +171,17 @@ fn gap_table(comparison: &Comparison) -> String {
     rows.extend(comparison.terms.iter().flat_map(Terms::curves).map(|(name, term)| (name, term, errors.next())));
     let row = |(name, curve, error): (&str, &Curve, Option<&Curve>)| {
         let (value, error) = (largest(curve)?, error.and_then(largest).unwrap_or_default());
-        Some(format!("<tr><th><code>{name}</code></th><td>{}</td><td>{}</td></tr>\n", value.html(), error.html()))
+        let words = words::quantity(&if name.contains('.') || name == "bound" {
+            name.to_owned()
+        } else {
+            format!("terms.{name}")
+        })
+        .html();
+        Some(format!(
+            "<tr><th>{words}</th><td><code>{name}</code></td><td>{}</td><td>{}</td></tr>\n",
+            value.html(),
+            error.html()
+        ))
     };
     let rows: String = rows.into_iter().filter_map(row).collect();
     if rows.is_empty() {
@@ -175,7 +191,7 @@ fn gap_table(comparison: &Comparison) -> String {
         format!(" The terms are summed with a stride of {stride}, and a term’s error is its change when the stride is halved.")
     });
     format!(
-        "<h3>gaps</h3>\n<table>\n<tr><th></th><th>largest over time</th><th>error</th></tr>\n{rows}</table>\n\
+        "<h3>gaps</h3>\n<table>\n<tr><th></th><th></th><th>largest over time</th><th>error</th></tr>\n{rows}</table>\n\
          <p>A gap’s error is the limit’s own.{stride}</p>\n"
     )
 }

@@ -6,18 +6,24 @@ mod outcomes;
 use resvg::tiny_skia::Pixmap;
 use rhoflow_core::outcome::{Curve, Outcome, Run, Solver, Status};
 use rhoflow_core::study::Comparison;
-use rhoflow_report::{Figure, Format, Page, Report, Subject};
+use rhoflow_report::{About, Figure, Format, Page, Report, Subject};
 
 fn subject(outcome: Outcome) -> Subject<'static> {
     Subject(Box::leak(outcome.into()))
 }
 
 fn page(comparison: &Comparison) -> Page<'_> {
-    Page { title: "example", settings: "[data]\ndim = 100\n", subject: subject(comparison.clone().into_outcome()) }
+    Page {
+        about: About { title: "example", settings: "[data]\ndim = 100\n", ..About::default() },
+        subject: subject(comparison.clone().into_outcome()),
+    }
 }
 
 fn alone(solver: Solver, run: &Run) -> Page<'_> {
-    Page { title: "example", settings: "", subject: subject(Outcome::of_run(solver, run.clone())) }
+    Page {
+        about: About { title: "example", settings: "", ..About::default() },
+        subject: subject(Outcome::of_run(solver, run.clone())),
+    }
 }
 
 fn names(page: Page) -> String {
@@ -56,7 +62,11 @@ fn each_part_of_an_outcome_has_its_figure() {
     [0.5, 0.25].into_iter().for_each(|value| novel.measures.push(&["novel"], value));
     assert_eq!(names(alone(Solver::Flow, &novel)), "risk risk-log curve-1");
     let without_runs = subject(Outcome { runs: Vec::new(), ..Outcome::of_run(Solver::Flow, bare) });
-    assert!(Page { title: "example", settings: "", subject: without_runs }.html().contains("example"));
+    assert!(
+        Page { about: About { title: "example", settings: "", ..About::default() }, subject: without_runs }
+            .html()
+            .contains("example")
+    );
     let mut grid = Run { t: comparison.t, ..Run::default() };
     grid.arrays.density = comparison.limit.arrays.density;
     assert_eq!(names(alone(Solver::Limit, &grid)), "neurons marginals");
@@ -151,7 +161,10 @@ fn users_text_stays_text() {
     run.measures.0.shift_remove("observables");
     *run.measures.entry(&["observables", text]) = mean;
     (run.method, run.notes) = (text.into(), vec![text.to_owned().into()]);
-    let page = Page { title: text, settings: text, subject: subject(Outcome::of_run(Solver::Limit, run)) };
+    let page = Page {
+        about: About { title: text, settings: text, ..About::default() },
+        subject: subject(Outcome::of_run(Solver::Limit, run)),
+    };
     let html = page.html();
     assert!(!html.contains("<u>"));
     // The title twice, the note, the axis, the caption, the method and the settings.

@@ -71,6 +71,9 @@ pub enum Action {
         #[arg(long, value_name = "FORMAT", value_delimiter = ',')]
         #[arg(value_parser = one_of([("svg", Format::Svg), ("pdf", Format::Pdf), ("png", Format::Png)]))]
         figures: Vec<Format>,
+        /// Also write FOLDER/movie.gif: the neurons, with a frame for each snapshot
+        #[arg(long)]
+        movie: bool,
     },
     /// List the bundled experiments, or print one
     Example {
@@ -143,10 +146,10 @@ pub struct SweepOptions {
     /// Set a key from others, as in 'train.schedule=1/network.scale^2' [repeats]
     #[arg(long, value_name = "KEY=EXPRESSION")]
     tie: Vec<String>,
-    /// How many seeds, counting up from train.seed
+    /// How many seeds, counting up from train.seed, and from data.seed unless that is stated
     #[arg(long, value_name = "S", default_value_t = 1)]
     seeds: u64,
-    /// Fit the curves at this time, and not at their largest
+    /// Summarise the curves at this time [default: risks at the last, gaps at their largest]
     #[arg(long, value_name = "T", allow_negative_numbers = true)]
     at: Option<f64>,
     #[command(flatten)]

@@ -1,16 +1,13 @@
 //! The command line. [`program`] is the whole process, and [`main`] is for another program to call.
 
 mod arguments;
-mod columns;
 mod exit;
 mod output;
 mod predict;
 mod progress;
 mod signals;
-mod studies;
-mod table;
 
-pub use table::summary;
+pub use crate::summary::summary;
 
 use crate::examples::{self, Example};
 use crate::folder::{REPORT, make_numbered};
@@ -74,7 +71,7 @@ fn perform(arguments: &Arguments, stop: &AtomicBool, defer: Defer) -> Result<u8,
         &Action::Width { ref run, within, confidence } => (Command::Width(Goal { within, confidence }), None, run),
         Action::Resume { folder, json } => return resume(folder, *json, defer, terminal),
         Action::Predict(options) => return predict::run(options, arguments.quiet, defer, &terminal).map(|()| DONE),
-        Action::Report { folder, figures } => return report(folder, figures, defer).map(|()| DONE),
+        Action::Report { folder, figures, movie } => return report(folder, figures, *movie, defer).map(|()| DONE),
         Action::Example { name } => return example(name.as_deref()).map(|()| DONE),
     };
     let work = Work::new(&experiment(options)?, command, design, &terminal)?;
@@ -152,7 +149,7 @@ fn show(record @ Record { outcome, .. }: &Record, json: bool, folder: Option<&Pa
     } else {
         let report = folder.map(|folder| folder.join(REPORT)).filter(|report| report.exists());
         let report = report.map(|report| format!("; the report is {}", report.display()));
-        let (table, notes) = (table::summary(outcome), if exit == DONE { &notes } else { "" });
+        let (table, notes) = (summary(outcome), if exit == DONE { &notes } else { "" });
         print(&format!("{table}\n{notes}{:.2} s{}\n", outcome.seconds, report.unwrap_or_default()))?;
     }
     if exit != DONE {
@@ -162,13 +159,14 @@ fn show(record @ Record { outcome, .. }: &Record, json: bool, folder: Option<&Pa
 }
 
 /// A folder that cannot be written is drawn in the temporary directory.
-fn report(folder: &Path, formats: &[Format], defer: Defer) -> Result<(), Error> {
+fn report(folder: &Path, formats: &[Format], movie: bool, defer: Defer) -> Result<(), Error> {
     let record = Record::load(folder)?;
     let draw = |folder: &Path| {
         let mut paths = vec![record.write_report(folder)?];
         for &format in formats {
             paths.extend(record.write_figures(folder, format)?);
         }
+        paths.extend(movie.then(|| record.write_movie(folder)).transpose()?);
         Ok::<_, Error>(paths)
     };
     defer();

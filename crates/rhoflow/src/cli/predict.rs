@@ -15,6 +15,9 @@ pub struct Options {
     folder: PathBuf,
     /// The new rows: text, Parquet, IDX, .npy, or .npz with `x`
     data: PathBuf,
+    /// Use the weights that `output.keep` kept at this time [default: the last]
+    #[arg(long, value_name = "T", allow_negative_numbers = true)]
+    at: Option<f64>,
     /// A new file to write [default: standard output]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -24,7 +27,9 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, quiet: bool, defer: Defer, monitor: &dyn Monitor) -> Result<(), Error> {
-    let prediction = Record::load(&options.folder)?.predict_file(&options.data, monitor)?;
+    let record = Record::load(&options.folder)?;
+    let prediction =
+        options.at.map(|t| record.at(t)).transpose()?.unwrap_or(record).predict_file(&options.data, monitor)?;
     prediction.notes.iter().filter(|_| !quiet).for_each(|note| tell(&format!("note: {note}")));
     let text = if options.json { prediction.to_json() } else { prediction.to_csv() };
     let Some(path) = &options.out else { return print(&text) };

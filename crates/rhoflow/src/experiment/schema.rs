@@ -16,9 +16,9 @@ const TABLES: [(&str, &str); 18] = [
     ("init", "a b w paired from"),
     (
         "train",
-        "time steps epochs step batch loss optimizer momentum betas epsilon rate schedule temperature weight_decay sphere seed precision reduced stages",
+        "time steps epochs step batch loss optimizer momentum betas epsilon rate schedule temperature weight_decay sphere seed precision reduced stages until",
     ),
-    ("output", "times points spacing start observe"),
+    ("output", "times points spacing start observe keep measure"),
     ("solver", "tolerance relative_tolerance effort method finite_step"),
     ("limit", "dim data"),
     ("data.target", "network activation"),

@@ -18,6 +18,9 @@ pub struct JobManifest {
     pub(super) command: Command,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) sweep: Option<Design>,
+    /// Whether each seed of that sweep has its own training set.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) draws_data: bool,
     /// The text of the experiment, before any solver's choice.
     pub(super) settings: String,
     /// A hash of the data and the arrays.
@@ -37,7 +40,21 @@ impl JobManifest {
     pub(crate) fn new(experiment: &Experiment, command: Command, sweep: Option<Design>, inputs: u64) -> Self {
         let (version, name) = (env!("CARGO_PKG_VERSION").to_owned(), experiment.name().to_owned());
         let (settings, inputs) = (experiment.to_toml(), format!("{inputs:016x}"));
-        Self { format: FORMAT, version, name, command, sweep, settings, inputs, experiment: experiment.clone() }
+        Self {
+            format: FORMAT,
+            version,
+            name,
+            command,
+            sweep,
+            draws_data: false,
+            settings,
+            inputs,
+            experiment: experiment.clone(),
+        }
+    }
+
+    pub(crate) fn drawing_data(self, draws_data: bool) -> Self {
+        Self { draws_data, ..self }
     }
 
     /// The one in a folder, if it can be read.
@@ -65,7 +82,7 @@ impl JobManifest {
     /// Equal for the same command on the same settings and inputs.
     pub(super) fn fingerprint(&self) -> u64 {
         let parts = (&self.command, &self.sweep, &self.settings, &self.inputs);
-        digest(&serde_json::to_vec(&parts).expect("every key is a string"))
+        digest(&serde_json::to_vec(&parts).expect("every key is a string")) ^ u64::from(self.draws_data)
     }
 
     /// Whether the fingerprints are equal, or would be if neither named a table by a link to it.

@@ -6,4 +6,5 @@ pub const RESULT: &str = "result.json";
 pub const SETTINGS: &str = "experiment.toml";
 pub const CHECKPOINT: &str = "checkpoint.bin";
 pub const REPORT: &str = "report.html";
+pub const MOVIE: &str = "movie.gif";
 pub const TASKS: &str = "tasks";

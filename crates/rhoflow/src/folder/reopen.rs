@@ -3,6 +3,7 @@
 use super::claim::Claim;
 use super::names::{CHECKPOINT, MANIFEST, RESULT};
 use super::{Folder, JobManifest, load};
+use crate::sweep::Design;
 use crate::{Error, Experiment, Record, Work};
 use rhoflow_core::Monitor;
 use rhoflow_core::outcome::Status;
@@ -41,7 +42,8 @@ impl JobManifest {
     /// The work again, with its data read afresh.
     fn work(&self, folder: &Path, monitor: &dyn Monitor) -> Result<Work, Error> {
         let experiment = Experiment::parse(&self.settings, &folder.join(MANIFEST))?.resumed();
-        let work = Work::new(&experiment, self.command, self.sweep.clone(), monitor)?;
+        let design = self.sweep.clone().map(|design| Design { shares_data: !self.draws_data, ..design });
+        let work = Work::new(&experiment, self.command, design, monitor)?;
         if Self::from(&work).inputs == self.inputs {
             return Ok(work);
         }

@@ -1,11 +1,11 @@
 //! Writes the files of a folder. Each appears whole or not at all.
 
 use super::directory::{self, Directory};
-use super::names::{ENCODING, REPORT, RESULT, SETTINGS, TASKS};
+use super::names::{ENCODING, MOVIE, REPORT, RESULT, SETTINGS, TASKS};
 use super::{curves, parts};
 use crate::arrays::{self, View};
 use crate::{Error, Experiment, Record};
-use rhoflow_report::Format;
+use rhoflow_report::{Format, Movie, Subject};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -18,12 +18,12 @@ impl Record {
         if let Some(encoding) = &self.encoding {
             write(folder, ENCODING, |file| Ok(serde_json::to_writer_pretty(file, encoding)?))?;
         }
-        let files = parts::files(&self.outcome);
+        let files = parts::files(self);
         files.iter().try_for_each(|(name, views)| write_arrays(folder, name, views))?;
         // A run that was stopped has weights, which must not pass for those of its end if it then diverges.
         let stale = parts::ALL_WEIGHTS
             .into_iter()
-            .chain([parts::LAW, parts::ORIGIN])
+            .chain([parts::LAW, parts::ORIGIN, parts::KEPT])
             .filter(|stale| files.iter().all(|(name, _)| name != stale));
         stale.for_each(|name| drop(folder.remove(name)));
         write(folder, "curves.csv", |file| curves::write(file, &self.outcome))?;
@@ -37,6 +37,15 @@ impl Record {
 
     pub fn write_report(&self, folder: &Path) -> Result<PathBuf, Error> {
         self.store_report(&Directory::open(folder).map_err(Error::writing(folder))?).map(|()| folder.join(REPORT))
+    }
+
+    /// Writes the neurons as an animation, with a frame for each snapshot.
+    pub fn write_movie(&self, folder: &Path) -> Result<PathBuf, Error> {
+        let remedy = "give a run of `limit`, `sgd`, `flow` or `compare`, whose `output.keep` chooses the frames";
+        let movie = Movie::of(Subject(&self.outcome))
+            .ok_or_else(|| Error::input("this result has no neurons to show", remedy))?;
+        let directory = Directory::open(folder).map_err(Error::writing(folder))?;
+        write(&directory, MOVIE, |file| movie.write(file)).map(|()| folder.join(MOVIE))
     }
 
     /// Writes each figure of the report as `figures/NAME.EXTENSION`.

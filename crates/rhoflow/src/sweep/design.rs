@@ -18,13 +18,16 @@ pub struct Design {
     pub tie: Vec<(String, String)>,
     /// How many, counting up from `train.seed`.
     pub seeds: u64,
-    /// The time at which to fit the curves, in the place of their largest values.
+    /// The time at which to fit the curves, in the place of their last or largest values.
     pub at: Option<f64>,
+    /// Whether all seeds share one training set, as in a stored sweep that began that way.
+    #[serde(skip)]
+    pub shares_data: bool,
 }
 
 impl Default for Design {
     fn default() -> Self {
-        Self { vary: Vec::new(), tie: Vec::new(), seeds: 1, at: None }
+        Self { vary: Vec::new(), tie: Vec::new(), seeds: 1, at: None, shares_data: false }
     }
 }
 

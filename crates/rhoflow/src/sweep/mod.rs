@@ -30,17 +30,21 @@
 mod design;
 mod plan;
 mod reduce;
+mod seeds;
 mod swept;
 mod task;
 mod threads;
 
 pub use design::Design;
-pub use swept::{Fit, SweepRun, Swept};
+pub(crate) use design::number;
+pub(crate) use seeds::means;
+pub use seeds::{OverSeeds, summarised};
+pub use swept::{Fit, Means, SweepRun, Swept};
 pub(crate) use swept::{in_words, spell};
 pub use task::{Answer, BlobKey, Blobs, Task};
 
 use crate::folder::TASKS;
-use crate::{Command, Error, Experiment, Folder, JobManifest, Outcome, Record};
+use crate::{Command, Error, Experiment, Folder, JobManifest, Outcome, Record, SweepParts};
 use plan::Plan;
 use rhoflow_core::Monitor;
 use rhoflow_core::outcome::Solver;
@@ -50,9 +54,9 @@ use task::{Product, Purpose};
 
 pub struct Sweep {
     plan: Plan,
-    /// What the finished tasks gave, each by the first point that needs it, and for a run by its seed's place too.
+    /// What the finished tasks gave, each by the first point that needs it, and by its seed's place too.
     steps: HashMap<usize, f64>,
-    limits: HashMap<usize, BlobKey>,
+    limits: HashMap<(usize, u64), BlobKey>,
     runs: HashMap<(usize, u64), Outcome>,
     started: Instant,
 }
@@ -98,19 +102,24 @@ impl Sweep {
             return Ok(steps.to_vec());
         }
         self.plan.share_limits(&self.steps, monitor)?;
-        let firsts = (0..self.plan.points.len()).filter(|&index| self.plan.limit_of[index] == index);
-        let limits: Vec<_> = firsts.filter(|index| !self.limits.contains_key(index)).map(Purpose::Limit).collect();
-        if self.plan.command.solvers().contains(&Solver::Limit) && !self.plan.command.is_limit() && !limits.is_empty() {
-            return Ok(limits);
+        let plan = &self.plan;
+        if plan.command.solvers().contains(&Solver::Limit) && !plan.command.is_limit() && !plan.ends_early {
+            let firsts = plan.distinct_runs().filter(|&(point, seed)| plan.limit_for(point, seed) == (point, seed));
+            let missing = firsts.filter(|limit| !self.limits.contains_key(limit));
+            if let limits @ [_, ..] = &Vec::from_iter(missing.map(|(point, seed)| Purpose::Limit(point, seed)))[..] {
+                return Ok(limits.to_vec());
+            }
         }
         let runs = self.plan.distinct_runs().filter(|run| !self.runs.contains_key(run));
         Ok(runs.map(|(point, seed)| Purpose::Run(point, seed)).collect())
     }
 
     fn task(&self, purpose: Purpose) -> Task {
-        let (Purpose::Step(point) | Purpose::Limit(point) | Purpose::Run(point, _)) = purpose;
+        let (Purpose::Step(point) | Purpose::Limit(point, _) | Purpose::Run(point, _)) = purpose;
         let mut task = self.plan.task(point, purpose, &self.steps);
-        task.limit = self.plan.limit_of.get(point).and_then(|first| self.limits.get(first)).copied();
+        if let Purpose::Run(point, seed) = purpose {
+            task.limit = self.limits.get(&self.plan.limit_for(point, seed)).copied();
+        }
         task
     }
 
@@ -120,10 +129,14 @@ impl Sweep {
         let kept = folder.map_or(Ok(()), |folder| folder.keep(&file(purpose), &product));
         match (purpose, product) {
             (Purpose::Step(point), Product::Step(step)) => drop(self.steps.insert(point, step)),
-            (Purpose::Limit(point), Product::Limit(limit)) => {
-                self.limits.insert(point, self.plan.blobs.add_limit(*limit));
+            (Purpose::Limit(point, seed), Product::Limit(limit)) => {
+                self.limits.insert((point, seed), self.plan.blobs.add_limit(*limit));
             }
             (Purpose::Run(point, seed), Product::Run(outcome)) => drop(self.runs.insert((point, seed), *outcome)),
+            (Purpose::Run(point, seed), Product::Kept(mut outcome, arrays)) => {
+                outcome.runs.iter_mut().zip(arrays).for_each(|((_, run), arrays)| run.arrays = arrays);
+                self.runs.insert((point, seed), *outcome);
+            }
             _ => {
                 return Err(Error::input(format!("{} holds another task's answer", file(purpose)), "remove that file"));
             }
@@ -138,24 +151,27 @@ impl Sweep {
 
     /// The finished runs, with their fits. Its status is `interrupted` if any is missing.
     pub fn record(self) -> Record {
-        let mut swept = reduce::reduce(&self.plan, self.runs);
+        let mut swept = reduce::reduce(&self.plan, &self.runs);
         swept.seconds = self.started.elapsed().as_secs_f64();
         let (name, outcome) = (self.plan.base.name().to_owned(), swept.outcome());
-        Record { name, settings: self.plan.filled, outcome, encoding: None }
+        let of_run = |run: SweepRun| run.result.runs.into_iter().map(|(solver, run)| (solver, run.arrays)).collect();
+        let sweep = SweepParts { design: Some(self.plan.design), arrays: swept.runs.into_iter().map(of_run).collect() };
+        Record { name, settings: self.plan.filled, outcome, encoding: None, sweep: Some(sweep) }
     }
 }
 
 impl From<&Sweep> for JobManifest {
     fn from(sweep: &Sweep) -> Self {
         let plan = &sweep.plan;
-        Self::new(&plan.base, plan.command, Some(plan.design.clone()), plan.inputs)
+        Self::new(&plan.base, plan.command, Some(plan.design.clone()), plan.inputs).drawing_data(plan.draws_data())
     }
 }
 
 fn file(purpose: Purpose) -> String {
     match purpose {
         Purpose::Step(point) => format!("{TASKS}/step-{point}.bin"),
-        Purpose::Limit(point) => format!("{TASKS}/limit-{point}.bin"),
+        Purpose::Limit(point, 0) => format!("{TASKS}/limit-{point}.bin"),
+        Purpose::Limit(point, seed) => format!("{TASKS}/limit-{point}-{seed}.bin"),
         Purpose::Run(point, seed) => format!("{TASKS}/run-{point}-{seed}.bin"),
     }
 }

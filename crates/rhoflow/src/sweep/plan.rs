@@ -5,7 +5,7 @@ use super::task::{BlobKey, Blobs, Purpose, Task};
 use crate::sealed::digest;
 use crate::{Command, Error, Experiment, Job, memory};
 use rhoflow_core::Monitor;
-use rhoflow_core::model::Batch;
+use rhoflow_core::model::{Batch, LimitData};
 use rhoflow_core::study::BYTES_PER_TIME;
 use std::collections::HashMap;
 use toml::{Table, Value};
@@ -35,12 +35,17 @@ pub struct Plan {
     pub(super) blobs: Blobs,
     /// The most that one task holds, in bytes.
     pub(super) memory: f64,
+    /// Whether some point has `train.until`, so that its runs have times of their own.
+    pub(super) ends_early: bool,
 }
 
 pub(super) struct Point {
     /// The varied keys, and then the tied ones.
     pub settings: Settings,
     pub first_seed: u64,
+    /// Whether each seed draws its own training set, and whether the limit is that of the set.
+    pub draws_data: bool,
+    limit_reads_set: bool,
     pub is_full_batch: bool,
     /// The first point with the same default step, if a task must find that.
     pub step_of: Option<usize>,
@@ -74,9 +79,20 @@ impl Plan {
         // A file that cannot be read is a fault only if some point needs it.
         let base = experiment.gathered().unwrap_or_else(|_| experiment.clone());
         let (filled, blobs, limit_of) = (base.clone(), Blobs::default(), Vec::new());
-        let mut plan = Self { base, filled, command, design, inputs: 0, points: vec![], limit_of, blobs, memory: 0.0 };
+        let mut plan = Self {
+            base,
+            filled,
+            command,
+            design,
+            inputs: 0,
+            points: vec![],
+            limit_of,
+            blobs,
+            memory: 0.0,
+            ends_early: false,
+        };
         let (mut gathered, mut first_with_step, mut steps) = (HashMap::new(), HashMap::new(), HashMap::new());
-        let (mut common, mut times) = (None::<Table>, 0);
+        let (mut common, mut bytes) = (None::<Table>, 0.0);
         for (index, settings) in combinations.into_iter().enumerate() {
             Error::unless_stopped(monitor)?;
             let point = plan.point(settings, &mut gathered)?;
@@ -87,13 +103,13 @@ impl Plan {
             // With `train.steps`, reading the settings has found the default step already.
             steps.extend(job.problem().sgd.step.map(|step| (first, step)));
             plan.settle(index, &job)?;
-            times += job.problem().times.len();
+            bytes += BYTES_PER_TIME * job.problem().times.len() as f64 + command.footprint(job.problem()).kept;
             common = Some(agreed(common.as_ref().unwrap_or(job.settings().table()), job.settings().table()));
         }
-        memory::check(BYTES_PER_TIME * times as f64 * plan.design.seeds as f64).map_err(|need| {
+        memory::check(bytes * plan.design.seeds as f64).map_err(|need| {
             Error::input(
                 format!("the sweep's result {need}"),
-                "lower `output.points`, `--seeds` or the number of values",
+                "lower `output.points`, `output.keep`, `--seeds` or the number of values",
             )
         })?;
         plan.fill(&common.unwrap_or_default()).map(|()| plan)
@@ -118,17 +134,35 @@ impl Plan {
         };
         gathered.insert(format!("{files:?}"), experiment);
         let changes = rest.into_iter().map(|(key, value)| (key, value.to_string())).collect();
-        Ok(Point { settings, first_seed: 0, is_full_batch: false, step_of: None, times: 0, experiment, changes })
+        Ok(Point {
+            settings,
+            first_seed: 0,
+            draws_data: false,
+            limit_reads_set: false,
+            is_full_batch: false,
+            step_of: None,
+            times: 0,
+            experiment,
+            changes,
+        })
     }
 
     /// Notes what reading a point's settings has told.
     fn settle(&mut self, index: usize, job: &Job) -> Result<(), Error> {
         let (point, problem) = (&mut self.points[index], job.problem());
         (point.first_seed, point.is_full_batch) = (problem.sgd.seed, problem.sgd.batch == Batch::Full);
+        let is_stated =
+            self.base.stated("data", "seed").is_some() || point.settings.iter().any(|(key, _)| key == "data.seed");
+        let may_draw = job.settings().stated("data", "seed").is_some() && !is_stated;
+        point.draws_data = may_draw && self.design.seeds > 1 && !self.design.shares_data;
+        point.limit_reads_set = point.draws_data && problem.limit.data == LimitData::Training;
+        self.ends_early |= problem.recording.until.is_some();
         if i64::try_from(point.first_seed.saturating_add(self.design.seeds - 1)).is_err() {
             return Err(Error::input("train.seed: the seeds would count past 2^63", "start from a smaller one"));
         }
-        point.step_of = point.step_of.filter(|_| problem.sgd.step.is_none() && self.command.takes_steps());
+        // Stages have found their steps already, and solving for a takes none.
+        let lacks_step = problem.sgd.step.is_none() && !problem.has_stages() && problem.horizon > 0.0;
+        point.step_of = point.step_of.filter(|_| lacks_step && self.command.takes_steps());
         point.changes.extend(problem.sgd.step.map(|step| ("train.step".to_owned(), format!("{step:?}"))));
         if let Some(at) = self.design.at.filter(|at| problem.times.iter().all(|t| (t - at).abs() > 1e-9 * at)) {
             if at > problem.horizon {
@@ -149,11 +183,18 @@ impl Plan {
         for (section, keys) in sections {
             let is_default =
                 |name: &str| self.base.table().get(section).is_none_or(|stated| stated.get(name).is_none());
-            for (name, value) in keys.iter().filter(|(name, _)| is_default(name)) {
+            let is_counted = |name: &str| (&**section, name) == ("data", "seed") && self.draws_data();
+            for (name, value) in
+                keys.iter().filter(|(name, _)| is_default(name) && !is_counted(name)).collect::<Vec<_>>()
+            {
                 self.filled.replace(&format!("{section}.{name}"), value.clone())?;
             }
         }
         Ok(())
+    }
+
+    pub fn draws_data(&self) -> bool {
+        self.points.iter().any(|point| point.draws_data)
     }
 
     /// A task of a point, without a limit. `steps` are the default steps found so far.
@@ -165,6 +206,9 @@ impl Plan {
         if let Purpose::Run(_, seed) = purpose {
             changes.push(("train.seed".to_owned(), (point.first_seed + seed).to_string()));
         }
+        if let (Purpose::Run(_, seed) | Purpose::Limit(_, seed), true) = (purpose, point.draws_data) {
+            changes.push(("data.seed".to_owned(), seed.to_string()));
+        }
         Task { purpose, command: self.command, experiment: point.experiment, changes, limit: None }
     }
 
@@ -173,7 +217,7 @@ impl Plan {
         let (mut firsts, mut limit_of) = (HashMap::new(), Vec::new());
         for index in self.limit_of.len()..self.points.len() {
             Error::unless_stopped(monitor)?;
-            let job = self.task(index, Purpose::Limit(index), steps).job(&self.blobs, monitor)?;
+            let job = self.task(index, Purpose::Limit(index, 0), steps).job(&self.blobs, monitor)?;
             let (point, times) = (&mut self.points[index], job.times()?);
             point.times = times.len();
             let times = digest(bytemuck::cast_slice(&[times, vec![job.problem().horizon]].concat()));
@@ -190,7 +234,15 @@ impl Plan {
     /// The run that stands for a point and a seed's place: itself, but for a result that another has too.
     pub(super) fn run_of(&self, point: usize, seed: u64) -> (usize, u64) {
         let same_limit = self.limit_of.get(point).filter(|_| self.command.is_limit());
-        (same_limit.copied().unwrap_or(point), if self.command.is_random() { seed } else { 0 })
+        (
+            same_limit.copied().unwrap_or(point),
+            if self.command.is_random() { seed } else { self.limit_for(point, seed).1 },
+        )
+    }
+
+    /// Likewise for its limit.
+    pub(super) fn limit_for(&self, point: usize, seed: u64) -> (usize, u64) {
+        (self.limit_of.get(point).copied().unwrap_or(point), if self.points[point].limit_reads_set { seed } else { 0 })
     }
 
     /// Seed by seed, so that a sweep that is stopped has seen every point.

@@ -2,9 +2,11 @@
 
 use super::design::number;
 use super::plan::{Plan, Point};
+use super::seeds::{means, quantities};
 use super::swept::{Fit, SweepRun, Swept, in_words};
 use crate::Outcome;
-use rhoflow_core::outcome::{Curve, Fields, Solver, Status};
+use indexmap::IndexMap;
+use rhoflow_core::outcome::{Curve, Status};
 use rhoflow_core::stats::{Series, power_law};
 use rhoflow_core::{Note, NoteKind};
 use serde_json::{Map, Value};
@@ -12,67 +14,57 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// The most distinct notes of the runs that the sweep repeats.
 const MOST_NOTES: usize = 8;
+/// A risk below this share of the scale is rounding, which follows no law.
+const ROUNDING: f64 = 1e-13;
 
-pub fn reduce(plan: &Plan, finished: HashMap<(usize, u64), Outcome>) -> Swept {
+pub fn reduce(plan: &Plan, finished: &HashMap<(usize, u64), Outcome>) -> Swept {
     let (seeds, at) = (plan.design.seeds, plan.design.at);
     let runs_of = |(index, point): (usize, &Point)| {
         let run = |seed| {
             let result = finished.get(&plan.run_of(index, seed))?.clone();
             let has_all_times = result.runs.iter().all(|(_, run)| run.t.len() == point.times);
-            let whole = has_all_times && result.status != Status::Diverged;
-            Some(SweepRun { settings: to_json(&point.settings), seed: point.first_seed + seed, whole, result })
+            let has_crossed = result.crossings().count() == result.runs.len();
+            let whole = (has_all_times || has_crossed) && result.status != Status::Diverged;
+            let data_seed = point.draws_data.then_some(seed);
+            Some(SweepRun {
+                settings: to_json(&point.settings),
+                seed: point.first_seed + seed,
+                data_seed,
+                whole,
+                result,
+            })
         };
         (0..seeds).filter_map(run).collect()
     };
     let points: Vec<Vec<SweepRun>> = plan.points.iter().enumerate().map(runs_of).collect();
     let is_whole = |runs: &[SweepRun]| runs.len() as u64 == seeds && runs.iter().all(|run| run.whole);
-    let measured: Vec<_> = points.iter().map(|runs| if is_whole(runs) { measure(runs, at) } else { vec![] }).collect();
-    let fits: Vec<Fit> = (0..plan.design.vary.len()).flat_map(|varied| fits_in(plan, varied, &measured)).collect();
+    let measured: Vec<_> =
+        points.iter().map(|runs| if is_whole(runs) { quantities(runs, at) } else { IndexMap::new() }).collect();
+    let scales = points.iter().flatten().flat_map(|run| &run.result.runs).map(|(_, run)| run.scale);
+    let rounding = ROUNDING * scales.fold(0.0, f64::max);
+    let fits: Vec<Fit> =
+        (0..plan.design.vary.len()).flat_map(|varied| fits_in(plan, varied, &measured, rounding)).collect();
+    let means = points.iter().filter(|runs| !runs.is_empty()).map(|runs| means(runs)).collect();
     let runs: Vec<SweepRun> = points.into_iter().flatten().collect();
     let missing = plan.points.len() * seeds as usize - runs.len();
     let worst = runs.iter().map(|run| run.result.status).max().unwrap_or_default();
     let (status, notes) = (if missing > 0 { Status::Interrupted } else { worst }, notes(plan, &runs, missing, &fits));
-    Swept { status, run: plan.command.name().to_owned(), seeds, at, runs, fits, notes, seconds: 0.0 }
-}
-
-/// Each quantity, with its curve in each seed: whole, or only at the time `at`.
-fn measure(runs: &[SweepRun], at: Option<f64>) -> Vec<(String, Vec<Curve>)> {
-    let mut quantities: Vec<(String, Vec<Curve>)> = Vec::new();
-    for SweepRun { result, .. } in runs {
-        let times = result.times();
-        let nearest =
-            |at: f64| (0..times.len()).min_by(|&i, &j| (times[i] - at).abs().total_cmp(&(times[j] - at).abs()));
-        let index = at.and_then(nearest);
-        for (name, curve) in result.curves().into_iter().filter(|(name, _)| is_fitted(name)) {
-            let curve = index.map_or_else(|| curve.clone(), |index| curve.get(index).copied().into_iter().collect());
-            match quantities.iter_mut().find(|(known, _)| *known == name) {
-                Some((_, curves)) => curves.push(curve),
-                None => quantities.push((name, vec![curve])),
-            }
-        }
-    }
-    quantities.retain(|(_, curves)| curves.len() == runs.len());
-    quantities
-}
-
-/// Error estimates and coefficients are not.
-fn is_fitted(path: &str) -> bool {
-    let name = path.split_once('.').filter(|(first, _)| Solver::named(first).is_some()).map_or(path, |(_, name)| name);
-    !Fields::is_error(name) && !name.starts_with("coefficients.")
+    Swept { status, run: plan.command.name().to_owned(), seeds, at, runs, means, fits, notes, seconds: 0.0 }
 }
 
 /// The fits in one of the varied keys, quantity by quantity.
-fn fits_in(plan: &Plan, varied: usize, measured: &[Vec<(String, Vec<Curve>)>]) -> Vec<Fit> {
+fn fits_in(plan: &Plan, varied: usize, measured: &[IndexMap<String, Vec<Curve>>], rounding: f64) -> Vec<Fit> {
     let (vary, mut seen) = (&plan.design.vary, HashSet::new());
     let (key, count) = (&vary[varied].0, vary[varied].1.len());
     let stride: usize = vary[varied + 1..].iter().map(|(_, values)| values.len()).product();
     let fit = |quantity: &str, first: usize| {
         let series = |index: usize| {
-            let (_, curves) = measured[index].iter().find(|(name, _)| name == quantity)?;
-            let seeds = curves.iter().map(|curve| &curve[..]).collect();
+            let seeds = measured[index].get(quantity)?.iter().map(|curve| &curve[..]).collect();
             Some(Series { value: number(&plan.points[index].settings[varied].1)?, seeds })
         };
         let law = power_law(&Vec::from_iter((0..count).filter_map(|place| series(first + place * stride))))?;
+        let is_rounding = quantity.contains("risk") && law.sizes.iter().any(|&size| size < rounding);
+        let law = if is_rounding { law.without_line() } else { law };
         let mut others = plan.points[first].settings[..vary.len()].to_vec();
         others.remove(varied);
         let theory = theory(plan, key, quantity, plan.points[first].is_full_batch);
@@ -125,6 +117,10 @@ fn notes(plan: &Plan, runs: &[SweepRun], missing: usize, fits: &[Fit]) -> Vec<No
     }
     if missing > 0 || runs.iter().any(|run| !run.whole) {
         notes.push("The fits leave out each combination that has a run which did not reach its end.".to_owned());
+    }
+    let has_not_crossed = |run: &&SweepRun| run.result.crossings().count() < run.result.runs.len();
+    if let count @ 1.. = runs.iter().filter(|_| plan.ends_early).filter(has_not_crossed).count() {
+        notes.push(format!("{count} runs did not reach `train.until`, so their combinations have no mean crossing."));
     }
     if plan.design.seeds == 1 && plan.command.is_random() && !fits.is_empty() {
         notes.push("With one seed, an interval shows only how the points scatter. Raise `--seeds`.".to_owned());

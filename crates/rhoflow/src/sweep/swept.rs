@@ -2,7 +2,7 @@
 
 use crate::Outcome;
 use rhoflow_core::Note;
-use rhoflow_core::outcome::{Field, Status};
+use rhoflow_core::outcome::{Field, Fields, Solver, Status};
 use rhoflow_core::stats::PowerLaw;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -17,6 +17,9 @@ pub struct Swept {
     pub at: Option<f64>,
     /// Combination by combination, and within each seed by seed.
     pub runs: Vec<SweepRun>,
+    /// For each combination.
+    #[serde(default)]
+    pub means: Vec<Means>,
     pub fits: Vec<Fit>,
     pub notes: Vec<Note>,
     pub seconds: f64,
@@ -27,9 +30,21 @@ pub struct SweepRun {
     /// The varied and the tied keys.
     pub settings: Map<String, Value>,
     pub seed: u64,
+    /// `data.seed`, if that is counted up too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data_seed: Option<u64>,
     /// Whether it reached its last output time, and so counts in the fits.
     pub whole: bool,
     pub result: Outcome,
+}
+
+/// Each curve of a combination over its whole runs, by its path. One seed has no spread.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Means {
+    pub settings: Map<String, Value>,
+    pub t: Vec<f64>,
+    pub mean: Fields,
+    pub spread: Fields,
 }
 
 /// `quantity` ∝ `key`ᵖ, at fixed values of the `others` that are varied.
@@ -53,6 +68,12 @@ impl Swept {
 
     pub fn outcome(&self) -> Outcome {
         Outcome::of(Self::COMMAND, self)
+    }
+
+    /// The command of each run, with its trainee unless that is SGD.
+    pub fn kind(&self) -> String {
+        let has_flow = self.run == "compare" && self.runs.iter().any(|run| run.result.run(Solver::Flow).is_some());
+        self.run.clone() + if has_flow { " --with flow" } else { "" }
     }
 
     /// The runs of a sweep's outcome, unread.

@@ -5,6 +5,7 @@ use crate::sealed::{digest, seal, unseal};
 use crate::{Command, Error, Experiment, Job, Outcome};
 use rhoflow_core::Monitor;
 use rhoflow_core::model::Problem;
+use rhoflow_core::outcome::Arrays;
 use rhoflow_core::study::{self, Checkpointer, LimitSolution};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -69,11 +70,11 @@ fn absent(key: BlobKey) -> Error {
     Error::input(format!("the blob {key:016x} is not here"), "send the worker each blob that its task needs")
 }
 
-/// With the place of its point among the combinations, and for a run that of its seed.
+/// With the place of its point among the combinations, and for a limit or a run that of its seed.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) enum Purpose {
     Step(usize),
-    Limit(usize),
+    Limit(usize, u64),
     Run(usize, u64),
 }
 
@@ -101,6 +102,8 @@ pub(super) enum Product {
     Limit(Box<LimitSolution>),
     /// Without its arrays.
     Run(Box<Outcome>),
+    /// With `output.keep`: the same, and the arrays of each solver.
+    Kept(Box<Outcome>, Vec<Arrays>),
 }
 
 impl Task {
@@ -128,14 +131,18 @@ impl Task {
         let refuse = |refusal| job.settings().refuse(refusal);
         let product = match self.purpose {
             Purpose::Step(_) => Product::Step(study::default_step(job.problem(), None, muted).map_err(refuse)?),
-            Purpose::Limit(_) => {
+            Purpose::Limit(..) => {
                 let aligned = Problem { times: job.times()?, ..job.problem().clone() };
                 Product::Limit(LimitSolution::new(&aligned, muted).map_err(refuse)?.into())
             }
             Purpose::Run(..) => {
                 let mut outcome = job.run_using(self.limit.map(|key| blobs.limit(key)).transpose()?, muted)?.outcome;
-                outcome.runs.iter_mut().for_each(|(_, run)| run.arrays = Default::default());
-                Product::Run(outcome.into())
+                let arrays = outcome.runs.iter_mut().map(|(_, run)| std::mem::take(&mut run.arrays)).collect();
+                if job.problem().recording.keep.is_empty() {
+                    Product::Run(outcome.into())
+                } else {
+                    Product::Kept(outcome.into(), arrays)
+                }
             }
         };
         Ok(Answer { purpose: self.purpose, product: (!monitor.cancelled()).then_some(product) })

@@ -21,7 +21,7 @@ impl Sweep {
             let Some(first) = tasks.first().filter(|_| !monitor.cancelled()) else { break };
             let (stage, done) = match first.purpose {
                 Purpose::Step(_) => ("default step", 0),
-                Purpose::Limit(_) => ("limit", 0),
+                Purpose::Limit(..) => ("limit", 0),
                 Purpose::Run(..) => ("run", self.runs.len()),
             };
             let earlier = if done > 0 { format!(", after {done} finished earlier") } else { String::new() };

@@ -77,6 +77,16 @@ fn adam_resumes_to_the_same_bits() {
 }
 
 #[test]
+fn stages_and_what_they_keep_resume_to_the_same_bits() {
+    let stages = "train.stages=[{time=0.1,momentum=0.5},{time=0,rate={a=inf}},{time=0.1,target='z2'}]";
+    survives(
+        &TestDir::new(),
+        &format!("sgd {LONG} --set {stages} --set output.keep=3 --set output.measure=['overlap']"),
+        5,
+    );
+}
+
+#[test]
 fn the_coupling_and_its_terms_resume_to_the_same_bits() {
     survives(&TestDir::new(), &format!("compare {LONG} --terms --set network.activation=u --set train.time=0.25"), 2);
 }

@@ -3,10 +3,10 @@
 mod algebra;
 mod breaks;
 mod degree;
-mod erf_sum;
 mod graph;
 mod parse;
 mod range;
+mod ridge_sum;
 mod symmetry;
 mod tape;
 #[cfg(test)]
@@ -14,6 +14,7 @@ mod tests;
 
 pub use breaks::{Transition, shortest_scale};
 pub use parse::{MAX_DEPTH, MAX_LENGTH, ParseError};
+pub use ridge_sum::Ridge;
 pub use symmetry::{Erf, Parts};
 pub use tape::{Evaluator, Tape};
 

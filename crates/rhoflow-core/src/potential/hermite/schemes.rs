@@ -128,6 +128,9 @@ pub struct PairScheme {
     pub dim: Option<usize>,
 }
 
+/// The work of each degree of one neuron, in Mehler's series.
+const DEGREE_WORK: f64 = 80.0;
+
 impl PairScheme {
     fn degree(&self, levels: &Levels) -> usize {
         let refined = || levels.count(Axis::Degree, self.series.first.max(LOWEST_FOR_PAIRS), 2);
@@ -204,6 +207,7 @@ impl Scheme for PairScheme {
         let pair = Kernel::work_of_pair(self.dim.unwrap_or(series.k), (!series.is_closed()).then_some((degree, 1)));
         let work = count * share * copies * pair
             + TARGET_WORK * terms
+            + if series.is_closed() { 0.0 } else { DEGREE_WORK * degree as f64 }
             + series.spectra(degree, Self::precision(accuracy)).work();
         Some(Demand { work, numbers: count * copies * degree as f64 })
     }

@@ -3,7 +3,8 @@
 use super::kernel::Kernel;
 use super::projection::Projection;
 use super::spectrum::Spectra;
-use crate::model::{Link, Loss, Population, Problem, Teacher};
+use crate::model::{Loss, Population, Problem, Teacher};
+use crate::numerics::expr::Ridge;
 use crate::numerics::hermite;
 use crate::numerics::memo::Memo;
 use crate::potential::scheme::Objective;
@@ -62,12 +63,9 @@ impl Series {
             .degree()
             .or_else(|| (0..).find(|&degree| beyond(degree) <= BEYOND_BULK * beyond(0)))
             .unwrap_or(0);
-        let teacher = match target.link() {
-            Link::Teacher(teacher) => Some(Teacher::clone(teacher)),
-            Link::Expression(..) | Link::Expressions(..) => target
-                .as_neuron()
-                .filter(|neuron| Kernel::is_closed(&objective.activation, objective.has_bias, Some(neuron))),
-        };
+        let spelt_out = || target.as_neuron().or_else(|| target.as_teacher(Ridge::Relu)?.neurons());
+        let is_closed = |teacher: &Teacher| Kernel::is_closed(&objective.activation, objective.has_bias, Some(teacher));
+        let teacher = target.neurons().or_else(|| spelt_out().filter(is_closed));
         let first = (bulk.min(HIGHEST_BULK) + 2).max(LOWEST).next_multiple_of(2);
         Some(Self { objective, projection, teacher, k, first, is_whole: false, spectra: Arc::default() })
     }

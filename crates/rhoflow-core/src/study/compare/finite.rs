@@ -15,14 +15,14 @@ use std::time::Instant;
 const TICKS: u64 = 1024;
 
 pub enum Finite<'a> {
-    Sgd(Training<'a>),
+    Sgd(Box<Training<'a>>),
     Flow(Box<Solved<'a>>, Box<Run>),
 }
 
 impl<'a> Finite<'a> {
     pub fn new(problem: &'a Problem, with: Solver, monitor: &dyn Monitor) -> Result<Self, Refusal> {
         if with == Solver::Sgd {
-            return settle_step(problem, monitor).map(Self::Sgd);
+            return settle_step(problem, monitor).map(|training| Self::Sgd(training.into()));
         }
         let started = Instant::now();
         let solved = Solved::new(plan::flow(problem)?, monitor)?;

@@ -80,6 +80,10 @@ impl Study for CompareOptions {
         Ok(())
     }
 
+    fn can_end_early(&self) -> bool {
+        true
+    }
+
     fn is_whole(&self, outcome: &Outcome) -> bool {
         Comparison::gaps_in(outcome).is_some()
     }

@@ -30,6 +30,7 @@ fn problem(inputs: &'static dyn InputLaw, target: &str, activation: &str) -> Pro
         solver: SolverSettings::default(),
         limit: LimitSettings::default(),
         is_linearized: false,
+        recording: Default::default(),
         stages: Stages::default(),
         before: Before::default(),
     }

@@ -21,13 +21,32 @@ const MOST_PROJECTIONS: usize = 4;
 /// More dots would hide the law beneath them.
 const MOST_DOTS: usize = 1000;
 
-pub fn section(subject: Subject) -> Section {
-    let moments = moments::of(subject);
-    let coordinates = moments::coordinates(&moments);
+/// The most times that the slider steps through.
+const MOST_SLIDES: usize = 17;
+
+/// For each projection a panel for each moment, and the same for the marginals.
+fn rows(moments: &[Moment]) -> [Vec<Vec<Panel>>; 2] {
+    let coordinates = moments::coordinates(moments);
     let planes = projections(&coordinates);
-    let scattered: Vec<Vec<Panel>> =
-        planes.iter().map(|&plane| moments.iter().map(|moment| scatter(moment, plane)).collect()).collect();
-    let marginals = marginals::rows(&moments, &coordinates, planes.is_empty());
+    let scattered = planes.iter().map(|&plane| moments.iter().map(|moment| scatter(moment, plane)).collect()).collect();
+    [scattered, marginals::rows(moments, &coordinates, planes.is_empty())]
+}
+
+/// Each snapshot, drawn large under its time.
+pub fn frames(subject: Subject) -> Vec<Figure> {
+    let moments = moments::of(subject, usize::MAX);
+    let shown = rows(&moments).into_iter().find(|rows| !rows.is_empty()).unwrap_or_default();
+    let frame = |(index, moment): (usize, &Moment)| {
+        let mut figure = slide(&shown, index)?;
+        figure.panels[0].title = moment.title();
+        Some(figure)
+    };
+    moments.iter().enumerate().filter_map(frame).collect()
+}
+
+pub fn section(subject: Subject) -> Section {
+    let moments = moments::of(subject, MOST_SLIDES);
+    let [scattered, marginals] = rows(&moments);
     let figures = [
         side_by_side("neurons", &caption(&moments), &moments, &scattered, 160.0),
         side_by_side("marginals", marginals::caption(&moments), &moments, &marginals, 120.0),

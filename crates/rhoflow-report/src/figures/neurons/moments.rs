@@ -1,14 +1,15 @@
 //! The times at which the neurons are drawn, and the axes that all of them share.
 
 use super::coordinate::Coordinate;
-use super::law::{Law, evenly};
+use super::law::{Law, evenly, row};
 use crate::Subject;
 use crate::chart::Label;
 use rhoflow_core::outcome::{Run, Snapshot, Solver};
 
-const MOST_MOMENTS: usize = 17;
 /// For a grid that comes without snapshots.
 const GRID_MOMENTS: usize = 9;
+/// The lightest cells are left out of a snapshot, which changes a moment by up to this share.
+const UNMOVED: f64 = 2e-4;
 
 pub struct Moment<'a> {
     pub t: f64,
@@ -26,7 +27,7 @@ impl<'a> Moment<'a> {
     }
 }
 
-pub fn of(subject: Subject<'_>) -> Vec<Moment<'_>> {
+pub fn of(subject: Subject<'_>, most: usize) -> Vec<Moment<'_>> {
     let runs = subject.runs();
     let snapshots = runs.iter().map(|(_, run)| &run.arrays.snapshots).max_by_key(|snapshots| snapshots.len());
     let mut times: Vec<f64> = snapshots.into_iter().flatten().map(|snapshot| snapshot.t).collect();
@@ -38,7 +39,7 @@ pub fn of(subject: Subject<'_>) -> Vec<Moment<'_>> {
         limit: subject.limit().and_then(|limit| grid(limit, t).or(snapshot(limit, t).map(Law::Particles))),
         network: subject.network().and_then(|(solver, run)| Some((solver, snapshot(run, t)?))),
     };
-    evenly(times.len(), MOST_MOMENTS).map(|index| moment(times[index])).collect()
+    evenly(times.len(), most.min(times.len())).map(|index| moment(times[index])).collect()
 }
 
 fn same_time(left: f64, right: f64) -> bool {
@@ -55,6 +56,31 @@ fn grid(run: &Run, t: f64) -> Option<Law<'_>> {
     Some(Law::Grid { density, time, particles: snapshot(run, t) })
 }
 
+/// Whether a coordinate is the same at the first and the last moment: in each neuron or, where the points are cells, in its
+/// first two moments.
+fn is_frozen(moments: &[Moment], name: &str) -> bool {
+    let [first, .., last] = moments else { return false };
+    let is_unmoved = |laws: (Law, Law)| match laws {
+        (Law::Particles(early), Law::Particles(late)) if early.mass == late.mass => row(early, name) == row(late, name),
+        (Law::Grid { particles: Some(early), .. }, Law::Grid { particles: Some(late), .. }) => {
+            let moment = |cells: &Snapshot, power: i32| {
+                row(cells, name)
+                    .into_iter()
+                    .flatten()
+                    .zip(&cells.mass)
+                    .map(|(x, mass)| x.powi(power) * mass)
+                    .sum::<f64>()
+            };
+            let size = moment(early, 2).sqrt();
+            [1, 2]
+                .into_iter()
+                .all(|power| (moment(early, power) - moment(late, power)).abs() <= UNMOVED * size.powi(power))
+        }
+        _ => false,
+    };
+    first.laws().zip(last.laws()).all(is_unmoved)
+}
+
 /// Each range holds the bulk of every law. A network that has blown up does not count.
 pub fn coordinates(moments: &[Moment]) -> Vec<Coordinate> {
     let mut names: Vec<&str> = vec![];
@@ -62,6 +88,9 @@ pub fn coordinates(moments: &[Moment]) -> Vec<Coordinate> {
         if !names.contains(&name) {
             names.push(name);
         }
+    }
+    if !names.iter().all(|name| is_frozen(moments, name)) {
+        names.retain(|name| !is_frozen(moments, name));
     }
     let coordinate = |name: &str| {
         let limits = moments.iter().filter_map(|moment| moment.limit?.bulk(name)).flatten();

@@ -7,6 +7,7 @@ mod loss;
 mod mixture;
 mod network;
 mod reader;
+mod recording;
 mod stages;
 mod times;
 mod training;
@@ -17,7 +18,7 @@ use crate::dataset::Classes;
 use crate::{Command, Encoding, Error, footprint};
 use reader::Reader;
 use rhoflow_core::Monitor;
-use rhoflow_core::model::{Activation, Before, Data, Loss, Problem, Stages};
+use rhoflow_core::model::{Activation, Before, Data, Layout, Loss, Problem, Rates, Recording, Stages};
 
 /// σ, α, the last loss, and whether the model is the tangent one.
 pub struct Predictor {
@@ -60,6 +61,17 @@ impl Experiment {
         read().map_err(|fault| self.explain(fault))
     }
 
+    /// The rates in the tangent kernel of a network, in a stage if there are any.
+    pub(crate) fn kernel_rates(&self, stage: Option<usize>, layout: Layout, has_bias: bool) -> Result<Rates, Error> {
+        let read = || Reader { stage, ..Reader::new(self)? }.optimizer(layout, has_bias);
+        read().map(|optimizer| optimizer.kernel_rates()).map_err(|fault| self.explain(fault))
+    }
+
+    /// A setting, if it is stated.
+    pub(crate) fn stated(&self, section: &str, name: &str) -> Option<&toml::Value> {
+        self.table().get(section)?.get(name)
+    }
+
     /// The classes of a mixture whose labels name them.
     pub(crate) fn named_classes(&self) -> Result<Option<Classes>, Error> {
         Reader::new(self).and_then(|mut reader| reader.named_classes()).map_err(|fault| self.explain(fault))
@@ -96,6 +108,7 @@ impl Reader {
             self.run(sources[0].clone(), None, command, monitor)?
         };
         self.set_times(times, &mut problem)?;
+        self.set_recording(&mut problem)?;
         footprint::check(command.footprint(&problem))?;
         Ok((problem, self.experiment, self.encoding))
     }
@@ -121,6 +134,7 @@ impl Reader {
             // Until the timeline is settled, which may need the rest of the problem.
             horizon: 1.0,
             times: vec![0.0, 1.0],
+            recording: Recording::default(),
             stages: Stages::default(),
             before: Before::default(),
             activation,

@@ -8,7 +8,7 @@ use rhoflow_core::numerics::expr::Expr;
 use rhoflow_core::study;
 use rhoflow_core::{Monitor, Refusal};
 
-const MOST_TIMES: usize = 100_000;
+pub const MOST_TIMES: usize = 100_000;
 const MOST_STEPS: u64 = 1_000_000_000_000_000;
 
 /// The settings that are read at once, but may need the solvers to become times.
@@ -68,15 +68,7 @@ impl Reader {
 
     pub(super) fn times(&mut self) -> Result<Times, Fault> {
         if let Some(field) = self.get("output.times") {
-            let mut last = f64::NEG_INFINITY;
-            let later = |entry: &Field| match entry.non_negative()? {
-                time if time > last => {
-                    last = time;
-                    Ok(time)
-                }
-                _ => Err(entry.is_not(&format!("later than {last}"), "list the times in increasing order, once each")),
-            };
-            return field.list(1..=MOST_TIMES, later).map(Times::Listed);
+            return listed(&field).map(Times::Listed);
         }
         let points = self.or("output.points", 101).whole(2..=MOST_TIMES as u64)? as usize;
         if self.or("output.spacing", "linear").choice(&[("linear", false), ("log", true)])? {
@@ -128,7 +120,7 @@ impl Reader {
     pub(super) fn set_times(&mut self, times: Times, problem: &mut Problem) -> Result<(), Fault> {
         let horizon = problem.horizon;
         let times = match times {
-            Times::Listed(times) => within(times, horizon)?,
+            Times::Listed(times) => within("output.times", times, horizon)?,
             Times::Linear(_) | Times::Log(_) if horizon == 0.0 => vec![0.0],
             Times::Linear(points) => spread(points, horizon, |index, last| horizon * index / last),
             Times::Log(points) => {
@@ -158,10 +150,22 @@ fn spread(count: usize, horizon: f64, time: impl Fn(f64, f64) -> f64) -> Vec<f64
 }
 
 /// The times, of which none may pass the horizon by more than the rounding of steps × step.
-fn within(times: Vec<f64>, horizon: f64) -> Result<Vec<f64>, Refusal> {
+pub fn within(key: &'static str, times: Vec<f64>, horizon: f64) -> Result<Vec<f64>, Refusal> {
     if let Some(late) = times.iter().find(|&&time| time > horizon * (1.0 + 1e-12)) {
-        let remedy = "train for longer, drop the late times, or set `output.points` in their place";
-        return Err(Refusal::new("output.times", format!("{late} is after the horizon, {horizon}"), remedy));
+        let remedy = "train for longer, or drop the late times; `output.points` and `output.keep` also take a count";
+        return Err(Refusal::new(key, format!("{late} is after the horizon, {horizon}"), remedy));
     }
     Ok(times.into_iter().map(|time| time.min(horizon)).collect())
+}
+
+pub fn listed(field: &Field) -> Result<Vec<f64>, Fault> {
+    let mut last = f64::NEG_INFINITY;
+    let later = |entry: &Field| match entry.non_negative()? {
+        time if time > last => {
+            last = time;
+            Ok(time)
+        }
+        _ => Err(entry.is_not(&format!("later than {last}"), "list the times in increasing order, once each")),
+    };
+    field.list(1..=MOST_TIMES, later)
 }

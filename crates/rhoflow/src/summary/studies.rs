@@ -1,8 +1,7 @@
 //! The tables that end `sweep` and `width`.
 
 use super::columns::{lay_out, significant};
-use crate::Outcome;
-use crate::sweep::{Fit, SweepRun, Swept, in_words, spell};
+use crate::sweep::{Fit, SweepRun, Swept, in_words, spell, summarised};
 use rhoflow_core::outcome::Status;
 use rhoflow_core::study::{Sizing, Trial};
 
@@ -19,46 +18,52 @@ fn table(headings: Vec<&str>, rows: Vec<Vec<String>>) -> String {
     lay_out(headings.into_iter().enumerate().filter_map(column).collect()) + &more
 }
 
+/// The quantities of a combination that are shown: each one's heading, its name in the run that the sweep is about, and digits.
+const SHOWN: [(&str, &str, usize); 7] = [
+    ("final risk", "risk", 4),
+    ("test risk", "test_risk", 4),
+    ("misclassified", "classification_error", 3),
+    ("on the test", "test_classification_error", 3),
+    ("crossing", "crossing", 4),
+    ("risk gap", "gap.risk", 3),
+    ("neuron gap", "gap.rms", 3),
+];
+
 pub fn sweep(sweep: &Swept) -> String {
     let keys = sweep.runs.iter().take(1).flat_map(|run| run.settings.keys().map(String::as_str));
-    let headings = keys.chain(["seeds ok", "final risk", "risk gap", "neuron gap"]).collect();
-    let mut text = format!("{} runs of {}; means over the seeds\n\n", sweep.runs.len(), sweep.run);
-    text += &table(headings, sweep.points().map(point).collect());
+    let mut headings = Vec::from_iter(keys.chain(["seeds ok"]).chain(SHOWN.map(|(heading, ..)| heading)));
+    let when =
+        sweep.at.map_or("risks at the last time, and gaps at their largest".to_owned(), |at| format!("at t = {at}"));
+    headings
+        .iter_mut()
+        .filter(|heading| **heading == "final risk" && sweep.at.is_some())
+        .for_each(|heading| *heading = "risk");
+    let spreads = if sweep.seeds > 1 { " ± their spread" } else { "" };
+    let mut text = format!("{} runs of {}; means over the seeds{spreads}; {when}\n\n", sweep.runs.len(), sweep.kind());
+    text += &table(headings, sweep.points().map(|runs| point(runs, sweep.at)).collect());
     for fits in sweep.fits.chunk_by(|x, y| x.key == y.key) {
-        let when = sweep.at.map_or("at its largest over time".to_owned(), |at| format!("at t = {at}"));
-        text += &format!("\npower laws in {}: the root mean square over seeds, {when}\n\n", fits[0].key);
+        text += &format!("\npower laws in {}: the root mean square over seeds; {when}\n\n", fits[0].key);
         let shown = fits.iter().filter(|fit| fit.theory.is_some() || !fit.law.is_constant());
         text += &table(vec!["quantity", "exponent", "95% interval", "theory", "at"], shown.map(fit).collect());
     }
     text
 }
 
-fn point(runs: &[SweepRun]) -> Vec<String> {
-    let mean = |measure: &dyn Fn(&Outcome) -> Option<f64>, digits| {
-        let values: Vec<f64> = runs.iter().filter(|run| run.whole).filter_map(|run| measure(&run.result)).collect();
-        if values.is_empty() {
-            String::new()
-        } else {
-            significant(values.iter().sum::<f64>() / values.len() as f64, digits)
-        }
+fn point(runs: &[SweepRun], at: Option<f64>) -> Vec<String> {
+    let (numbers, ok) = (summarised(runs, at), runs.iter().filter(|run| run.result.status == Status::Ok).count());
+    let cell = |(_, name, digits): (&str, &str, usize)| {
+        let number = numbers.get(name).or_else(|| numbers.get(&runs[0].result.path_of(name)))?;
+        let spread =
+            number.spread.filter(|&spread| spread > 0.0).map(|spread| format!(" ± {}", significant(spread, 2)));
+        Some(significant(number.mean, digits) + &spread.unwrap_or_default())
     };
-    let gap = |name: &str| {
-        mean(&|outcome| Some(outcome.fields.curve(&["gap", name]).filter(|gap| !gap.is_empty())?.peak()), 3)
-    };
-    let ok = runs.iter().filter(|run| run.result.status == Status::Ok).count();
-    let risk = mean(&|outcome| outcome.risk()?.last().copied(), 4);
-    let measures = [format!("{ok} of {}", runs.len()), risk, gap("risk"), gap("rms")];
-    runs[0].settings.values().map(spell).chain(measures).collect()
+    let measures = SHOWN.map(|shown| cell(shown).unwrap_or_default());
+    runs[0].settings.values().map(spell).chain([format!("{ok} of {}", runs.len())]).chain(measures).collect()
 }
 
 fn fit(Fit { quantity, others, law, theory, .. }: &Fit) -> Vec<String> {
-    vec![
-        quantity.clone(),
-        law.exponent.map_or("levels off".to_owned(), |exponent| format!("{exponent:.2}")),
-        law.low.zip(law.high).map(|(low, high)| format!("{low:.2} to {high:.2}")).unwrap_or_default(),
-        theory.map(|theory| theory.to_string()).unwrap_or_default(),
-        in_words(others),
-    ]
+    let theory = theory.map(|theory| theory.to_string()).unwrap_or_default();
+    vec![quantity.clone(), law.verdict(), law.interval().unwrap_or_default(), theory, in_words(others)]
 }
 
 pub fn width(Sizing { width, step, goal, error, check, trials, .. }: &Sizing) -> String {

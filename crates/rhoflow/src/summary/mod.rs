@@ -1,21 +1,27 @@
-//! The short table that ends a run.
+//! The short table that ends a run, in the terminal and on its page.
 
-use super::columns::{lay_out, significant};
-use super::studies;
+mod columns;
+mod studies;
+
 use crate::Outcome;
 use crate::sweep::Swept;
+use columns::{lay_out, significant};
+use rhoflow_core::outcome::{Run, Solver};
 use rhoflow_core::study::Band;
 
 /// The most rows: t = 0, and ten more.
 const ROWS: usize = 11;
 /// The curves that are shown beside the risks, where there are any: each one's heading, path and digits.
-const FURTHER: [(&str, &[&str], usize); 10] = [
+const FURTHER: [(&str, &[&str], usize); 13] = [
     ("plain limit", &["plain_limit", "risk"], 5),
     ("test risk", &["test_risk"], 4),
     ("misclassified", &["classification_error"], 4),
     ("on the test", &["test_classification_error"], 4),
     ("free energy", &["free_energy"], 4),
     ("movement", &["movement"], 4),
+    ("sharpness", &["hessian", "largest"], 4),
+    ("kernel distance", &["kernel", "distance"], 3),
+    ("margin", &["margin"], 3),
     ("shift from width", &["from_width", "shift"], 2),
     ("from step", &["from_step", "shift"], 2),
     ("risk gap", &["gap", "risk"], 2),
@@ -62,7 +68,15 @@ pub fn summary(outcome: &Outcome) -> String {
     let methods = methods.chain(band.iter().map(|band| ("forecast", &band.method)));
     let width = if band.is_some() { 9 } else { 6 };
     let methods: String = methods.map(|(name, method)| format!("{name:<width$} {method}\n")).collect();
-    format!("{methods}\n{}", at_a_few_times(&columns, times.len()))
+    let crossings: String = runs.iter().filter_map(|(solver, run)| crossing(*solver, run)).collect();
+    format!("{methods}\n{}{crossings}", at_a_few_times(&columns, times.len()))
+}
+
+fn crossing(solver: Solver, run: &Run) -> Option<String> {
+    run.measures.get(&["crossing"])?;
+    let found = run.measures.number(&["crossing"]).zip(run.measures.number(&["crossing_error"]));
+    let when = |(t, error)| format!("at t = {} ± {}", time(t, 6), significant(error, 1));
+    Some(format!("\n{} reaches train.until {}", solver.name(), found.map_or("at no time".to_owned(), when)) + "\n")
 }
 
 fn at_a_few_times(columns: &[Column], times: usize) -> String {
