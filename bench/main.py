@@ -8,6 +8,7 @@ import estimates
 import forecasts
 import growth
 import limit
+import protocols
 import sgd
 import steps
 
@@ -22,6 +23,8 @@ TABLES: dict[str, Callable[..., None]] = {
     "overlaps": steps.overlaps,
     "reduced": steps.reduced,
     "forecast": forecasts.against_seeds,
+    "hessian": protocols.hessian,
+    "protocols": protocols.tenfold,
     "growth": growth.tenfold,
     "coverage": estimates.coverage,
     "import": growth.start_up,

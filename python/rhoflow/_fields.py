@@ -66,6 +66,8 @@ def _reader(hint: Any) -> Callable[[Any], Any]:
     """What turns a JSON value into the annotated type."""
     if hint == Array:
         return _curve
+    if hint == Array | float:
+        return _inferred
     if isinstance(hint, type) and issubclass(hint, Fields):
         return hint
     origin, inner = get_origin(hint), [_reader(argument) for argument in get_args(hint)]

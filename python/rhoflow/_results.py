@@ -329,10 +329,8 @@ class Means(Fields):
 
     settings: dict[str, Any]
     t: Array
-
-    if TYPE_CHECKING:
-        mean: dict[str, Any]
-        spread: dict[str, Any]
+    mean: dict[str, Array | float]
+    spread: dict[str, Array | float]
 
 
 class Fit(Fields):

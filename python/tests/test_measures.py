@@ -245,7 +245,8 @@ def test_each_seed_of_a_sweep_has_its_own_training_set_unless_that_is_stated(sma
     assert (row["network.width"], row.seeds, row.test_risk) == (4, 3, pytest.approx(risks[:, -1].mean()))
     stated = rhoflow.sweep(experiment.replace({"data.seed": 0}), vary={"network.width": [4]}, seeds=2, run="sgd")
     assert len({member.result.scale for member in stated.runs}) == 1
-    compared = rhoflow.sweep(experiment, vary={"network.width": [4, 8]}, seeds=2)
+    rough = experiment.replace({"solver.tolerance": 0.2})
+    compared = rhoflow.sweep(rough, vary={"network.width": [4, 8]}, seeds=2)
     assert all(member.result.limit.scale == member.result.sgd.scale for member in compared.runs)
     assert len({member.result.limit.scale for member in compared.runs}) == 2
 

@@ -3,7 +3,8 @@
 use super::adapter::Adapter;
 use super::field::{FullInputs, ReducedInputs};
 use super::hermite::{MANY_TEACHERS, MomentScheme, PairScheme, Series};
-use super::scheme::{Objective, Scheme};
+use super::objective::Objective;
+use super::scheme::Scheme;
 use super::summary::Summary;
 use super::tangent::Linearize;
 use super::whitened::Whiten;

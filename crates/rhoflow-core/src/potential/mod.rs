@@ -9,6 +9,7 @@ mod choice;
 mod field;
 mod force;
 mod hermite;
+mod objective;
 mod optimum;
 pub mod overlaps;
 mod scheme;
@@ -25,8 +26,9 @@ pub use hermite::{
     DualKernel, Expansion, Features, Kernel, Moments, Pairwise, Projection, SERIES_ERROR, Spectra, TargetPart,
     TargetTerm,
 };
+pub use objective::Objective;
 pub use optimum::Optimum;
-pub use scheme::{Objective, Scheme, TOLERANCE};
+pub use scheme::{Scheme, TOLERANCE};
 pub use summary::Summary;
 pub use tangent::to_first_order;
 pub use whitened::Whiten;

@@ -2,7 +2,7 @@
 
 use super::field::Field;
 use super::force::Potential;
-use crate::model::{Activation, Loss, Problem, Space};
+use crate::model::Space;
 use crate::numerics::lanes::LANES;
 use crate::refine::{Accuracy, Axis, Levels};
 use std::sync::Arc;
@@ -92,28 +92,6 @@ pub trait Scheme: Send + Sync {
 pub struct Demand {
     pub work: f64,
     pub numbers: f64,
-}
-
-/// What a scheme needs to know of the network and its loss.
-#[derive(Clone)]
-pub struct Objective {
-    pub activation: Activation,
-    pub alpha: f64,
-    pub loss: Loss,
-    pub has_bias: bool,
-    pub is_linearized: bool,
-}
-
-impl Objective {
-    pub fn of(Problem { activation, alpha, loss, init, is_linearized, .. }: &Problem) -> Self {
-        Self {
-            activation: activation.clone(),
-            alpha: *alpha,
-            loss: loss.clone(),
-            has_bias: init.has_bias(),
-            is_linearized: *is_linearized,
-        }
-    }
 }
 
 /// Those of the axes that are used.

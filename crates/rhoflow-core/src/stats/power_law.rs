@@ -17,8 +17,8 @@ const TURN: f64 = 0.7;
 const BEND: (f64, f64) = (0.15, 0.05);
 /// The logarithm of one seed's size may stray by this much.
 const ONE_SEED: f64 = 0.2;
-/// From so many seeds on, their scatter alone gives the interval.
-const ENOUGH_SEEDS: usize = 3;
+/// A turn must pass this many standard errors.
+const TURN_ERRORS: f64 = 2.0;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PowerLaw {
@@ -119,16 +119,17 @@ impl Logs {
         self.x.windows(2).zip(self.y.windows(2)).map(|(x, y)| slope(x, y)).collect()
     }
 
-    /// How far the seeds leave a statistic of `y` in doubt.
-    fn doubt(&self, statistic: impl Fn(&[f64]) -> f64) -> f64 {
-        if self.partial.is_empty() { ONE_SEED } else { 2.0 * self.variance(statistic).sqrt() }
+    /// How far the seeds leave a statistic of `y` in doubt, at so many standard `errors`.
+    fn doubt(&self, errors: f64, statistic: impl Fn(&[f64]) -> f64) -> f64 {
+        if self.partial.is_empty() { ONE_SEED } else { errors * self.variance(statistic).sqrt() }
     }
 
     /// Whether some point is well above, or well below, one on each side of it.
     fn turns(&self) -> bool {
         let stands_out = |(place, side): (usize, f64)| {
-            let is_over =
-                |other: usize| side * (self.y[place] - self.y[other]) > TURN + self.doubt(|y| y[place] - y[other]);
+            let is_over = |other: usize| {
+                side * (self.y[place] - self.y[other]) > TURN + self.doubt(TURN_ERRORS, |y| y[place] - y[other])
+            };
             let furthest = |others: std::ops::Range<usize>| {
                 others.min_by(|&i, &j| (side * self.y[i]).total_cmp(&(side * self.y[j])))
             };
@@ -139,8 +140,10 @@ impl Logs {
 
     /// Whether the points stray far from the line.
     fn bends(&self) -> bool {
+        let errors = student((self.partial.len() as f64 - 1.0).max(1.0));
         let allowed = BEND.0 + BEND.1 * (self.y[self.y.len() - 1] - self.y[0]).abs();
-        (0..self.x.len()).any(|i| self.residual(&self.y, i).abs() > allowed + self.doubt(|y| self.residual(y, i)))
+        (0..self.x.len())
+            .any(|i| self.residual(&self.y, i).abs() > allowed + self.doubt(errors, |y| self.residual(y, i)))
     }
 
     fn residual(&self, y: &[f64], place: usize) -> f64 {
@@ -149,28 +152,19 @@ impl Logs {
 
     /// Half the length of the 95% interval of the slope.
     fn reach(&self) -> Option<f64> {
-        let spare = self.x.len() as f64 - 2.0;
-        // One seed's error wanders from value to value, so it is the local slopes that are independent.
-        let by_points =
-            (spare > 0.0).then(|| student(spare) * (spread(&self.local_slopes()) / (spare * (spare + 1.0))).sqrt());
-        match self.partial.len() {
-            0 => by_points,
-            // Two seeds may agree by chance.
-            1..ENOUGH_SEEDS => Some(self.reach_by_seeds().max(by_points.unwrap_or(0.0))),
-            _ => Some(self.reach_by_seeds()),
-        }
-    }
-
-    fn reach_by_seeds(&self) -> f64 {
         let (x, spare) = (&self.x, self.x.len() as f64 - 2.0);
-
+        if self.partial.is_empty() {
+            // One seed's error wanders from value to value, so it is the local slopes that are independent.
+            let variance = spread(&self.local_slopes()) / (spare * (spare + 1.0));
+            return (spare > 0.0).then(|| student(spare) * variance.sqrt());
+        }
         let unexplained = |i: usize| self.residual(&self.y, i).powi(2) - self.variance(|y| self.residual(y, i));
         let misfit = (0..x.len()).map(unexplained).sum::<f64>().max(0.0) / (spare.max(1.0) * spread(x));
         let noise = self.variance(|y| slope(x, y));
         // Welch and Satterthwaite. The squares of the seeds are skewed, which costs about half of their freedom.
         let seeds = (0.5 * self.partial.len() as f64).min(self.partial.len() as f64 - 1.0);
         let freedom = (noise + misfit).powi(2) / (noise.powi(2) / seeds + misfit.powi(2) / spare.max(1.0));
-        student(freedom.max(1.0).min(seeds + spare)) * (noise + misfit).sqrt()
+        Some(student(freedom.max(1.0).min(seeds + spare)) * (noise + misfit).sqrt())
     }
 
     /// Whether one end is much flatter than the other, by more than the seeds can explain.

@@ -108,10 +108,21 @@ fn a_large_scale_follows_the_lazy_limit() {
 
 #[test]
 fn rare_neurons_lead_the_escape_and_a_note_says_so() {
+    let run = late_escape(0.15);
+    assert!(run.notes[0].text.contains("rarer than one in a million"), "{:?}", run.notes);
+}
+
+#[test]
+#[ignore = "it takes over a minute: `scripts/test rust -- --ignored`"]
+fn at_the_default_effort_that_escape_has_a_small_error() {
+    assert!(late_escape(1.0).risk_error[1] < 0.05);
+}
+
+fn late_escape(effort: f64) -> Run {
     let problem = problem(gaussian(10_000, "he4(z1)/sqrt(24)"), "relu", &[0.0, 330.0]).a(values(&[-1.0, 1.0]));
-    let run = study::limit(&problem.tolerance(1e-2), &Unwatched).unwrap();
+    let run = study::limit(&problem.tolerance(1e-2).effort(effort), &Unwatched).unwrap();
     assert_covers(&run, 1, 0.702, 0.005);
-    assert!(run.risk_error[1] < 0.05 && run.notes[0].text.contains("rarer than one in a million"), "{:?}", run.notes);
+    run
 }
 
 #[test]

@@ -27,6 +27,8 @@ fn intervals_cover_the_exponent_with_few_shared_seeds() {
     for (counts, seeds) in [(&[4, 64][..], 4), (&[4, 16, 64], 2), (&[4, 8, 16, 32, 64], 4), (&[4, 16, 64, 256], 16)] {
         let fits: Vec<_> = (0..1000).map(|trial| fit_of_means(counts, seeds, 0.0, trial)).collect();
         let level = fits.iter().filter(|fit| fit.levels_off).count();
+        let lawless = fits.iter().filter(|fit| fit.exponent.is_none() && !fit.levels_off).count();
+        assert!(lawless <= 70, "{counts:?} × {seeds}: {lawless} without a law");
         let missed = fits.iter().filter(|fit| fit.low > Some(-0.5) || fit.high.is_some_and(|high| high < -0.5)).count();
         assert!(level <= 70 && (10..=60).contains(&missed), "{counts:?} × {seeds}: {level} level, {missed} missed");
     }

@@ -93,7 +93,7 @@ fn a_figure_is_saved_as_svg_and_as_numbers_in_which_names_stay_text() {
             say(`${rows.length} ${rows[1].split(",").slice(1, 5)}`);
         });"##;
     let said = said(&page(&outcomes::comparison(41, 200)).html(), script);
-    assert_eq!(said, "risk.svg;risk.csv;svg true null;83 time t,risk R,'=1+1,0;");
+    assert_eq!(said, "risk.svg;risk.csv;svg true null;83 time t,training risk R,'=1+1,0;");
 }
 
 #[test]

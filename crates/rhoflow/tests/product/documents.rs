@@ -9,7 +9,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// A few steps and a loose tolerance, whatever the experiment asks for.
-const SHRINK: &str = "--set train.steps=10 --set output.points=3 --unset output.start --set solver.tolerance=0.01";
+const FEW_STEPS: &str = "--set train.steps=10";
+const SHRINK: &str = "--set output.points=3 --unset output.start --set solver.tolerance=0.01";
 
 fn pages() -> Vec<PathBuf> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
@@ -29,12 +30,23 @@ fn clone() -> TestDir {
     dir
 }
 
-/// As written it must be valid, and made small it must run.
+/// As written it must be valid.
+fn checked(experiment: &Experiment) -> rhoflow::Job {
+    rhoflow::Job::new(experiment, rhoflow::Command::Limit, &rhoflow_core::Unwatched)
+        .unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// Stages keep their own lengths, and solving for a has none.
+fn shrunk(line: &str, job: Option<&rhoflow::Job>) -> String {
+    let has_length = job.is_none_or(|job| !job.problem().has_stages() && job.problem().horizon > 0.0);
+    format!("{line} {SHRINK} {}", if has_length { FEW_STEPS } else { "" })
+}
+
+/// Made small, it must run.
 fn run_experiment(dir: &TestDir, file: &str) {
-    let experiment = Experiment::load(&dir.path(file)).unwrap_or_else(|error| panic!("{error}"));
-    let job = rhoflow::Job::new(&experiment, rhoflow::Command::Limit, &rhoflow_core::Unwatched);
-    let dim = job.unwrap_or_else(|error| panic!("{error}")).problem().data.dim();
-    dir.result(&format!("{} {file} {SHRINK}", if dim.value().is_finite() { "compare" } else { "limit" }));
+    let job = checked(&Experiment::load(&dir.path(file)).unwrap_or_else(|error| panic!("{error}")));
+    let command = if job.problem().data.dim().value().is_finite() { "compare" } else { "limit" };
+    dir.result(&shrunk(&format!("{command} {file}"), Some(&job)));
 }
 
 fn run_command(dir: &TestDir, line: &str) {
@@ -43,7 +55,10 @@ fn run_command(dir: &TestDir, line: &str) {
     let solves = ["limit ", "sgd ", "flow ", "compare ", "sweep ", "width ", "forecast "]
         .iter()
         .any(|command| line.starts_with(command));
-    let output = dir.run(&if solves { format!("{line} {SHRINK}") } else { line.to_owned() }, 0);
+    let example = examples::ALL.iter().find(|example| line.contains(&format!("--example {} ", example.name)));
+    let job = example.map(|example| checked(&example.experiment().unwrap()));
+    let output = dir
+        .run(&if solves { shrunk(&line.replace("--seeds 8", "--seeds 2"), job.as_ref()) } else { line.to_owned() }, 0);
     file.into_iter().for_each(|file| dir.write(file, &output.stdout));
 }
 

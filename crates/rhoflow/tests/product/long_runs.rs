@@ -81,7 +81,7 @@ fn stages_and_what_they_keep_resume_to_the_same_bits() {
     let stages = "train.stages=[{time=0.1,momentum=0.5},{time=0,rate={a=inf}},{time=0.1,target='z2'}]";
     survives(
         &TestDir::new(),
-        &format!("sgd {LONG} --set {stages} --set output.keep=3 --set output.measure=['overlap']"),
+        &format!("sgd {LONG} --set \"{stages}\" --set output.keep=3 --set \"output.measure=['overlap']\""),
         5,
     );
 }

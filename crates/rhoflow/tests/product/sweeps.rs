@@ -100,7 +100,10 @@ fn a_diverged_run_loses_no_other() {
 fn a_worker_needs_no_disk_and_gets_each_data_set_and_limit_once() {
     let dir = TestDir::new();
     dir.write("rows.csv", String::from_iter((0..12).map(|row| format!("{row},{},{}.5\n", row % 5, row * row % 7))));
-    dir.write("file.toml", "data.path = 'rows.csv'\ntrain.time = 0.2\noutput.points = 3\nsolver.tolerance = 0.1");
+    dir.write(
+        "file.toml",
+        "data.path = 'rows.csv'\ntrain.time = 0.2\noutput.points = 3\nsolver = { tolerance = 0.1, effort = 0.02 }",
+    );
     let local = dir.result("sweep file.toml --vary network.width=4,8 --vary network.scale=1,2 --seeds 2");
 
     let mut design = Design { seeds: 2, ..Design::default() };

@@ -6,8 +6,9 @@ use super::predictor::Field;
 use super::smoothing::Smoothing;
 use crate::model::{InputRule, Nodes, Population, Problem, Samples, Source};
 use crate::numerics::memo::Memo;
+use crate::potential::Objective;
 use crate::potential::Potential;
-use crate::potential::scheme::{Demand, Objective, Scheme, used};
+use crate::potential::scheme::{Demand, Scheme, used};
 use crate::refine::{Accuracy, Axis, Levels};
 use std::sync::Arc;
 

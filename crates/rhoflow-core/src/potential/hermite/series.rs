@@ -7,7 +7,7 @@ use crate::model::{Loss, Population, Problem, Teacher};
 use crate::numerics::expr::Ridge;
 use crate::numerics::hermite;
 use crate::numerics::memo::Memo;
-use crate::potential::scheme::Objective;
+use crate::potential::Objective;
 use std::sync::Arc;
 
 // These choose only where refinement begins. They are empirical: `tests/solvers/honesty.rs` and `bench/run` measure them.
