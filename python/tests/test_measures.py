@@ -1,7 +1,9 @@
 """What is kept, the measures and the crossing, against dense linear algebra and closed forms."""
 
+import json
 import math
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -281,3 +283,15 @@ def test_a_sweep_fits_a_power_law_only_where_there_is_one():
 def test_a_wrong_setting_is_refused_at_its_place(small, settings, words):
     with pytest.raises(rhoflow.InputError, match=words):
         rhoflow.sgd(small.replace(settings))
+
+
+def test_a_stored_sweep_that_shared_one_training_set_goes_on_with_it(small):
+    experiment, design = small.replace({"data.samples": 12}), {"vary": {"network.width": [4]}, "seeds": 2, "run": "sgd"}
+    rhoflow.sweep(experiment, out="drawn", **design)
+    manifest = json.loads(Path("drawn/job.json").read_text())
+    del manifest["draws_data"]
+    Path("shared").mkdir()
+    Path("shared/job.json").write_text(json.dumps(manifest))
+    assert len({member.result.scale for member in rhoflow.resume("shared").runs}) == 1
+    with pytest.raises(rhoflow.InputError):
+        rhoflow.sweep(experiment, out="shared", **design)
