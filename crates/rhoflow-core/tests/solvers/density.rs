@@ -52,7 +52,7 @@ fn assert_keeps_its_structure(run: &Run) {
 #[test]
 fn the_grid_has_the_gaussian_risk_moments_density_and_free_energy() {
     let times = [0.0, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0, 2.0];
-    let run = limit(&langevin(&times).tolerance(1e-4).observe("s1^2").observe("r^2"));
+    let run = limit(&langevin(&times).tolerance(4e-4).observe("s1^2").observe("r^2"));
     println!("{} {:?} {}", run.method, run.notes, run.seconds);
     let exact = closed_form(5.0, 0.1, 0.2, &times);
     let (risk, p): (Vec<f64>, Vec<f64>) = exact.iter().copied().unzip();

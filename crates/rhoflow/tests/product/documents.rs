@@ -45,8 +45,15 @@ fn shrunk(line: &str, job: Option<&rhoflow::Job>) -> String {
 /// Made small, it must run.
 fn run_experiment(dir: &TestDir, file: &str) {
     let job = checked(&Experiment::load(&dir.path(file)).unwrap_or_else(|error| panic!("{error}")));
-    let command = if job.problem().data.dim().value().is_finite() { "compare" } else { "limit" };
-    dir.result(&shrunk(&format!("{command} {file}"), Some(&job)));
+    let commands: &[&str] = match job.problem() {
+        problem if !problem.data.dim().value().is_finite() => &["limit"],
+        // Where a is only solved for, no twin moves.
+        problem if problem.horizon == 0.0 => &["limit", "sgd"],
+        _ => &["compare"],
+    };
+    for command in commands {
+        dir.result(&shrunk(&format!("{command} {file}"), Some(&job)));
+    }
 }
 
 fn run_command(dir: &TestDir, line: &str) {
